@@ -1,0 +1,1 @@
+"""Feature selection with verdicts that can be trusted."""

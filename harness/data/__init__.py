@@ -1,0 +1,1 @@
+"""Reading, column types, checks, transforms and folds."""

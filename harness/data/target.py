@@ -1,0 +1,76 @@
+"""What kind of target a column is, and its form inside the engine."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from harness.errors import InputError, suggest
+
+TASKS = ("regression", "classification")
+MOST_NUMBERED_CLASSES = 10
+
+
+def infer_task(y: Any) -> str:
+    """Text, flags, two values, or a few whole numbers that recur are classes."""
+    column = pd.Series(y).infer_objects().dropna()
+    if not pd.api.types.is_numeric_dtype(column) or pd.api.types.is_bool_dtype(column):
+        return "classification"
+    values = column.unique().astype(float)
+    numbered = len(values) <= min(MOST_NUMBERED_CLASSES, len(column) / 2) and all(
+        value.is_integer() for value in values
+    )
+    return "classification" if len(values) == 2 or numbered else "regression"
+
+
+@dataclass(frozen=True)
+class Target:
+    """Floats for regression; for classes, each row's position in `classes`."""
+
+    values: np.ndarray
+    classes: np.ndarray | None = None
+    positive: int = 1
+
+    @classmethod
+    def of(cls, y: Any, task: str = "auto", positive: Any = None) -> Self:
+        """Encode `y`. The positive class is the rarer one unless it is named."""
+        if task != "auto" and task not in TASKS:
+            raise InputError(f"task={task} is unknown. {suggest(task, ('auto', *TASKS))}")
+        y = np.asarray(y)
+        if pd.isna(y).any():
+            raise InputError("The target contains NaN. Leave out the rows that have no target.")
+        if (infer_task(y) if task == "auto" else task) == "regression":
+            return cls(_as_numbers(y))
+        codes, classes = pd.factorize(y, sort=True)
+        if positive is None:
+            counts = np.bincount(codes)
+            return cls(codes, classes, int(np.flatnonzero(counts == counts.min())[-1]))
+        for code, label in enumerate(classes):
+            if label == positive or str(label) == str(positive):
+                return cls(codes, classes, code)
+        raise InputError(f"dataset.positive={positive} is no class. {suggest(positive, classes)}")
+
+    @property
+    def n_classes(self) -> int:
+        """0 for regression."""
+        return 0 if self.classes is None else len(self.classes)
+
+    @property
+    def task(self) -> str:
+        return "regression" if self.classes is None else "classification"
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(self, values=self.values[rows])
+
+
+def _as_numbers(y: np.ndarray) -> np.ndarray:
+    try:
+        values = y.astype(float)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"Regression needs a numeric target ({error}). Set dataset.task=classification."
+        ) from None
+    if not np.isfinite(values).all():
+        raise InputError("The target contains infinity. Leave out those rows.")
+    return values
