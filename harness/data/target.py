@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from harness.errors import InputError, suggest
+from harness.errors import InputError, require_one_of, suggest
 
 TASKS = ("regression", "classification")
 MOST_NUMBERED_CLASSES = 10
@@ -35,8 +35,7 @@ class Target:
     @classmethod
     def of(cls, y: Any, task: str = "auto", positive: Any = None) -> Self:
         """Encode `y`. The positive class is the rarer one unless it is named."""
-        if task != "auto" and task not in TASKS:
-            raise InputError(f"task={task} is unknown. {suggest(task, ('auto', *TASKS))}")
+        require_one_of("task", task, ("auto", *TASKS))
         y = np.asarray(y)
         if pd.isna(y).any():
             raise InputError("The target contains NaN. Leave out the rows that have no target.")

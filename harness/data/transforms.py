@@ -1,0 +1,84 @@
+"""The built-in scaler and derived features, as scikit-learn transformers."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+
+from harness.data.columns import blocks
+
+
+class ClippedScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """Standardise, after pulling far-out values in to a fence.
+
+    The fence stands half the central range beyond the 1st and 99th percentiles, so ordinary
+    columns pass untouched. Each percentile is taken among the values on its own side of the
+    median, so flags and sparse counts survive.
+    """
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        X = np.asarray(X, dtype=float)
+        self.n_features_in_ = X.shape[1]
+        self.low_, self.high_, self.mean_, self.scale_ = np.empty((4, X.shape[1]))
+        for block in blocks(X.shape[1], len(X)):
+            ordered = np.sort(X[:, block].T, axis=1)
+            low, high = self.low_[block], self.high_[block] = _fences(ordered)
+            np.clip(ordered, low[:, None], high[:, None], out=ordered)
+            self.mean_[block] = ordered.mean(axis=1)
+            ordered -= self.mean_[block, None]
+            spread = np.sqrt(np.einsum("ij,ij->i", ordered, ordered) / len(X))
+            self.scale_[block] = np.where(high > low, spread, 1.0)
+        return self
+
+    def transform(self, X: Any, copy: bool = True) -> np.ndarray:
+        X = np.array(X, dtype=float, order="F") if copy else X
+        for block in blocks(X.shape[1], len(X)):
+            part = X[:, block]
+            np.clip(part, self.low_[block], self.high_[block], out=part)
+            part -= self.mean_[block]
+            part /= self.scale_[block]
+        return X
+
+
+def _fences(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    each, rows = np.arange(len(ordered)), ordered.shape[1]
+    median = ordered[:, [rows // 2]]
+    below = np.count_nonzero(ordered[:, : rows // 2] < median, axis=1)
+    above = np.count_nonzero(ordered[:, rows // 2 :] > median, axis=1)
+    low = ordered[each, np.ceil(0.02 * (below - 1).clip(0)).astype(int)]
+    high = ordered[each, rows - 1 - np.ceil(0.02 * (above - 1).clip(0)).astype(int)]
+    return low - (high - low) / 2, high + (high - low) / 2
+
+
+class _Derived(TransformerMixin, BaseEstimator):
+    prefix: str
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.n_features_in_ = np.shape(X)[1]
+        return self
+
+    def get_feature_names_out(self, input_features: Sequence[str]) -> np.ndarray:
+        return np.array([f"{self.prefix}_{name}" for name in input_features], dtype=object)
+
+
+class Log(_Derived):
+    """`log_<name>` = log(|x| + offset)."""
+
+    prefix = "log"
+
+    def __init__(self, offset: float = 0.01) -> None:
+        self.offset = offset
+
+    def transform(self, X: Any) -> np.ndarray:
+        return np.log(np.abs(np.asarray(X, dtype=float)) + self.offset)
+
+
+class Sqrt(_Derived):
+    """`sqrt_<name>` = the square root of |x|, with the sign of x."""
+
+    prefix = "sqrt"
+
+    def transform(self, X: Any) -> np.ndarray:
+        X = np.asarray(X, dtype=float)
+        return np.sign(X) * np.sqrt(np.abs(X))

@@ -1,0 +1,1 @@
+"""Metrics, resampling, verdicts and stability: pure functions of predictions."""
