@@ -1,0 +1,147 @@
+"""Columns that give the target away, alone or in an exact formula."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from harness.data.formulas import find_formula, information, standardised
+from harness.data.notes import Note, listing, override
+from harness.data.roles import Roles
+from harness.data.table import Table, slabs
+
+SAMPLE_ROWS = 2000
+MOST_PAIRED_COLUMNS = 3000
+MOST_FORMULAS = 3
+# Exceptions allowed, as a share of the disagreements that an unrelated column would show.
+EXCEPTIONS = 0.04
+
+
+def leak_notes(
+    table: Table, roles: Roles, y: pd.Series, task: str, dropped: Sequence[str]
+) -> tuple[list[Note], list[Note]]:
+    """What the search left out, and what it found."""
+    sample = _sample(roles, y)
+    rows, target = roles.rows[sample], y.iloc[sample]
+    leaks = [[name] for name in _single_leaks(table, roles.features, rows, target, task)]
+    skipped = {*table.others, *(leak[0] for leak in leaks)}
+    names = [name for name in roles.features if name not in skipped]
+    decisions = []
+    if target.dtype.kind in "if" and target.nunique() > 2:
+        numbers = target.to_numpy(dtype=float)
+        if len(names) > MOST_PAIRED_COLUMNS:
+            message = (
+                f"Formulas for {y.name} were sought only among the {MOST_PAIRED_COLUMNS:,} of "
+                f"{len(names):,} columns that correlate most with it."
+            )
+            decisions.append(Note("leak_screen", message))
+            names = _screen(table, names, rows, numbers)
+        leaks += _formula_leaks(_values(table, names, rows), names, numbers)
+    return decisions, [_warning(leak, str(y.name), roles.keep, dropped) for leak in leaks]
+
+
+def _sample(roles: Roles, y: pd.Series) -> np.ndarray:
+    """Independent rows in random order: repeats would make any column seem to fix the target."""
+    order = np.random.default_rng(0).permutation(len(y))
+    units, groups = roles.copies, roles.structure.groups
+    if groups is not None and (y.groupby(groups, observed=True).nunique() == 1).all():
+        units = pd.factorize(groups)[0]
+    if units is not None:
+        order = order[~pd.Series(units[order]).duplicated().to_numpy()]
+    return order[:SAMPLE_ROWS]
+
+
+def _values(table: Table, names: Sequence[str], rows: np.ndarray) -> np.ndarray:
+    values = table.numbers[np.ix_(rows, [table.positions[name] for name in names])]
+    for place, name in enumerate(names):
+        if name in table.others:
+            codes = pd.factorize(table.others[name].iloc[rows], sort=True)[0]
+            values[:, place] = np.where(codes < 0, np.nan, codes)
+    return values
+
+
+def _single_leaks(
+    table: Table, names: list[str], rows: np.ndarray, y: pd.Series, task: str
+) -> list[str]:
+    codes = pd.factorize(y, sort=True)[0]
+    # With few rows or a very rare class, one column in thousands matches by luck.
+    if information(codes) < np.log(len(names)) + 10:
+        return []
+    found = []
+    for slab in slabs(np.arange(len(names)), 4 * len(rows)):
+        values = _values(table, [names[place] for place in slab], rows).T.copy()
+        order = np.argsort(values, axis=1, kind="stable")
+        ordered, targets = np.take_along_axis(values, order, axis=1), codes[order]
+        leaking = _relabels(ordered, targets, codes)
+        ranked = _separates if task == "classification" else _is_monotone
+        leaking |= ranked(ordered, targets, codes)
+        found += [names[place] for place in slab[leaking]]
+    return found
+
+
+def _disagreement(codes: np.ndarray) -> float:
+    """The chance that two random rows differ in the target."""
+    return 1 - float(np.square(np.bincount(codes) / len(codes)).sum())
+
+
+def _relabels(ordered: np.ndarray, targets: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Rows with the same value have the same target. Missing is a value too."""
+    tied = (ordered[:, 1:] == ordered[:, :-1]) | np.isnan(ordered[:, :-1])
+    pairs = tied.sum(axis=1)
+    conflicts = (tied & (targets[:, 1:] != targets[:, :-1])).sum(axis=1)
+    enough = pairs >= max(0.6 * len(codes), min(len(codes) - codes.max() - 1, 0.8 * len(codes)))
+    return enough & (conflicts <= EXCEPTIONS * pairs * _disagreement(codes))
+
+
+def _separates(ordered: np.ndarray, targets: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Thresholds on the column cut the rows into the classes."""
+    changes = (targets[:, 1:] != targets[:, :-1]).sum(axis=1)
+    return changes - codes.max() <= EXCEPTIONS * (len(codes) * _disagreement(codes) - codes.max())
+
+
+def _is_monotone(ordered: np.ndarray, targets: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """The target only rises, or only falls, along the column's distinct values."""
+    stepped = ordered[:, 1:] > ordered[:, :-1]
+    steps = np.diff(targets, axis=1) * stepped
+    rises, falls = (steps > 0).sum(axis=1), (steps < 0).sum(axis=1)
+    moves = rises + falls
+    # Coarse rounding ties rows; a column of a few bands is no copy.
+    enough = moves >= max(12, min(0.5 * codes.max(), 50))
+    covered = (~np.isnan(ordered)).mean(axis=1) >= 0.5
+    # In rank, a copy travels the target's range once, plus twice for each exception.
+    travel = np.abs(steps).sum(axis=1) / max(codes.max(), 1)
+    exact = np.minimum(rises, falls) <= EXCEPTIONS * moves
+    return enough & covered & exact & (travel >= 0.4)
+
+
+def _screen(table: Table, names: list[str], rows: np.ndarray, y: np.ndarray) -> list[str]:
+    target = standardised(y[:, None])[:, 0]
+    strength = np.concatenate(
+        [
+            np.abs(target @ standardised(_values(table, [names[each] for each in slab], rows)))
+            for slab in slabs(np.arange(len(names)), 4 * len(rows))
+        ]
+    )
+    strongest = np.argsort(-strength, kind="stable")[:MOST_PAIRED_COLUMNS]
+    return [names[place] for place in np.sort(strongest)]
+
+
+def _formula_leaks(values: np.ndarray, names: list[str], y: np.ndarray) -> list[list[str]]:
+    leaks: list[list[str]] = []
+    while len(leaks) < MOST_FORMULAS and (terms := find_formula(values, y)):
+        leaks.append([names[term] for term in terms])
+        values = np.delete(values, terms, axis=1)
+        names = [name for name in names if name not in leaks[-1]]
+    return leaks
+
+
+def _warning(columns: list[str], target: str, keep: list[str], dropped: Sequence[str]) -> Note:
+    cause = f"{columns[0]} gives {target} away"
+    if len(columns) > 1:
+        cause = f"{target} is an exact combination of {listing(columns)}"
+    free = [name for name in columns if name not in keep]
+    fix = f"set {override('drop', [*dropped, *(free or columns)])}"
+    if not free:
+        fix += " and shorten dataset.keep"
+    unknown = "it is" if len(columns) == 1 else "they are"
+    return Note("leak", f"{cause}; if {unknown} not known at prediction time, {fix}.", columns)

@@ -1,0 +1,195 @@
+"""CSV and its relatives: the first rows settle the layout, and the rest is read in runs."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from harness.data.cells import MISSING_VALUE
+from harness.data.numerals import bare_numerals, evident_decimal
+from harness.data.reading import limits
+from harness.data.reading.dialect import (
+    Dialect,
+    detect_dialect,
+    detect_encoding,
+    not_a_table,
+    survey,
+)
+from harness.data.reading.files import open_unpacked
+from harness.data.reading.header import Layout, find_layout
+from harness.data.reading.records import RecordParser, split_records, too_many_cells
+from harness.data.reading.request import Request
+from harness.data.reading.tidying import empty_table, no_rows
+from harness.data.table import Table
+from harness.errors import InputError
+
+RUN_CHARACTERS = 2**23
+HEAD_ROWS = 1000
+HEAD_CELLS = 200_000
+
+
+def read_delimited(request: Request) -> Table:
+    path, found = request.path, survey(request.path)
+    encoding = request.spec.encoding or detect_encoding(path, found.sample)
+    field_limit = csv.field_size_limit(limits.MOST_LINE_BYTES)
+    try:
+        return _read(request, encoding, found.most_lines)
+    except UnicodeError as error:
+        raise InputError(
+            f"{path.name} is not {encoding} text ({error}). "
+            "Set dataset.encoding to the one it was saved in, such as cp1252 or gb18030."
+        ) from None
+    finally:
+        csv.field_size_limit(field_limit)
+
+
+@contextmanager
+def _open_text(path: Path, encoding: str) -> Iterator[TextIO]:
+    codec = "utf-8-sig" if encoding == "utf-8" else encoding
+    with open_unpacked(path) as stream, io.TextIOWrapper(stream, codec) as text:
+        yield text
+
+
+def _read(request: Request, encoding: str, most_lines: int) -> Table:
+    dialect, rows, line_ends = _read_head(request, encoding)
+    layout = find_layout(rows, request)
+    body = [row for row in rows[layout.start :] if any(map(str.strip, row))]
+    layout = _fit_to_body(layout, body, rows, line_ends)
+    width = len(layout.names)
+    limits.check_shape(request.path.name, 0, width)
+    # Line ends in UTF-16 are counted twice.
+    lines = most_lines // 2 if encoding.startswith(("utf-16", "utf-32")) else most_lines
+    limits.check(request.path.name, (lines - 2) * width, limits.MOST_CELLS, "cells")
+    table = empty_table(layout, most_lines)
+    cells = pd.Series([cell for row in body for cell in (row + [""] * width)[:width]], dtype="str")
+    parser, decimal = _parser(request, dialect, table.names, cells.str.strip())
+    skipped = line_ends[layout.start - 1] if layout.start else 0
+    with _open_text(request.path, encoding) as text:
+        _fill(table, parser, _runs(text, skipped, dialect.quote))
+    separator = None if dialect.separator == "\x1f" else dialect.separator
+    table.reading |= {"encoding": encoding, "separator": separator, "decimal": decimal}
+    return table
+
+
+def _read_head(request: Request, encoding: str) -> tuple[Dialect, list[list[str]], list[int]]:
+    """The dialect, the first records, and the line on which each of them ends."""
+    spec = request.spec
+    header_end = spec.header[-1] if isinstance(spec.header, tuple) else 0
+    with _open_text(request.path, encoding) as text:
+        lines = _first_lines(text, header_end)
+        sample = "".join(line[:1000] for line in lines)
+        if len(re.findall("[\x00-\x08\x0e-\x1a]", sample)) > 2 + len(sample) / 20:
+            raise not_a_table(request.path)
+        if not sample.strip():
+            raise no_rows(request)
+        declared = re.match(r'"?sep=(.)', lines[0])
+        if declared:
+            lines[0] = "\n"
+        separator = spec.separator or (declared[1] if declared else None)
+        dialect = detect_dialect(lines[max(header_end - 1, 0) :] or lines, separator)
+        reader = split_records(chain(lines, text), dialect)
+        rows, line_ends, cells = [], [], 0
+        for row in islice(reader, header_end + HEAD_ROWS):
+            limits.check_shape(request.path.name, 0, len(row))
+            rows.append(row)
+            line_ends.append(reader.line_num)
+            cells += len(row)
+            if cells > HEAD_CELLS and reader.line_num >= len(lines):
+                break
+    return dialect, rows, line_ends
+
+
+def _first_lines(text: TextIO, skipped: int) -> list[str]:
+    lines = list(islice(text, skipped + 8))
+    size = sum(map(len, lines))
+    while len(lines) < skipped + 200 and size < 2**20 and (line := text.readline()):
+        lines.append(line)
+        size += len(line)
+    return lines
+
+
+def _fit_to_body(
+    layout: Layout, body: list[list[str]], rows: list[list[str]], line_ends: list[int]
+) -> Layout:
+    """A name, possibly empty, for each cell of a usual record."""
+    named = len(layout.names)
+    usual = int(np.bincount([len(row) for row in body]).argmax()) if body else named
+    if not layout.header or usual <= named:
+        return Layout(layout.names or [""] * usual, layout.header, layout.start)
+    if not any("".join(row[named:]).strip() for row in body):
+        return Layout(layout.names + [""] * (usual - named), layout.header, layout.start)
+    # R writes row names without a heading. Unquoted decimal commas look alike, but recur.
+    row_names = [row[0] for row in body]
+    counted = row_names[:3] == ["1", "2", "3"] or not "".join(row_names).replace("-", "").isdigit()
+    if usual == named + 1 and counted and len(set(row_names)) == len(row_names):
+        return Layout(["", *layout.names], layout.header, layout.start)
+    position = next(each for each in range(layout.start, len(rows)) if len(rows[each]) > named)
+    raise too_many_cells(line_ends[position], len(rows[position]), named)
+
+
+def _parser(
+    request: Request, dialect: Dialect, names: list[str], cells: pd.Series
+) -> tuple[RecordParser, str | None]:
+    """A parser that reads as floats the columns whose first cells are plain numbers."""
+    spec = request.spec
+    decimal = spec.decimal or evident_decimal(bare_numerals(cells.iloc[:50_000]))
+    if decimal is None:
+        decimal = "." if dialect.separator == "," else request.likely_decimal
+    mark = decimal or "."
+    missing = cells.str.lower().isin(MISSING_VALUE) | cells.isin(spec.na_values)
+    # Zero-padded and very long digits are codes, whose spelling a float would lose.
+    number = cells.str.fullmatch(rf"[+-]?(\d+[{mark}]?\d*|[{mark}]\d+)([eE][+-]?\d+)?")
+    number &= ~cells.str.fullmatch(r"0\d+|\d{16,}")
+    numeric = (number | missing).to_numpy().reshape(-1, len(names)).all(axis=0)
+    numeric &= number.to_numpy().reshape(-1, len(names)).any(axis=0)
+    as_text = request.text_columns(names)
+    numeric &= np.array([name not in as_text for name in names])
+    markers = sorted({"", "NA", "N/A", "?", *cells[missing].unique(), *spec.na_values})
+    keep_blank_lines = request.predicting and len(names) == 1
+    return RecordParser(dialect, numeric, mark, markers, keep_blank_lines), decimal
+
+
+def _runs(text: TextIO, skipped: int, quote: str) -> Iterator[tuple[str, int]]:
+    """Whole records, a few megabytes at a time, each run with the number of its first line."""
+    for _ in range(skipped):
+        text.readline()
+    line = skipped + 1
+    while chunk := text.read(RUN_CHARACTERS):
+        parts = [chunk, text.readline()]
+        quotes = sum(part.count(quote) for part in parts if quote in part)
+        # An odd count is a quoted line break, or an inch mark that nothing will ever close.
+        while quotes % 2 and len(parts) < 1000 and (more := text.readline()):
+            parts.append(more)
+            quotes += more.count(quote)
+        chunk = "".join(parts)
+        yield chunk, line
+        line += chunk.count("\n")
+
+
+def _fill(table: Table, parser: RecordParser, chunks: Iterator[tuple[str, int]]) -> None:
+    spans: list[slice] = []
+    texts: dict[int, dict[int, pa.Array]] = {}
+    for chunk, line in chunks:
+        run = parser.parse(chunk, line)
+        start = spans[-1].stop if spans else 0
+        spans.append(slice(start, start + len(run.numbers)))
+        table.numbers[spans[-1], parser.numeric] = run.numbers
+        for position, cells in run.text.items():
+            texts.setdefault(position, {})[len(spans) - 1] = cells.dictionary_encode()
+    table.numbers = table.numbers[: spans[-1].stop if spans else 0]
+    for position, parts in texts.items():
+        if len(parts) == len(spans):
+            column = pa.chunked_array(parts.values()).to_pandas()
+        else:
+            column = pd.Series(table.numbers[:, position], dtype=object)
+            for index, cells in parts.items():
+                column.iloc[spans[index]] = cells.to_pylist()
+        table.set_column(table.names[position], column)

@@ -1,0 +1,122 @@
+"""Excel and OpenDocument workbooks."""
+
+import re
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from harness.data.names import loose_name
+from harness.data.notes import Note, listing, override
+from harness.data.numerals import bare_numerals, evident_decimal
+from harness.data.reading import limits
+from harness.data.reading.header import Layout, find_layout
+from harness.data.reading.request import Request
+from harness.data.reading.tidying import empty_table, no_rows
+from harness.data.table import Table
+from harness.errors import InputError, suggest
+
+
+def read_workbook(request: Request) -> Table:
+    _check_size(request.path)
+    # From a file object, calamine goes by the content and not by the suffix.
+    with request.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+        sheet, rivals = _choose_sheet(book, request)
+    if not sheet.height:
+        raise no_rows(request)
+    cells = sheet.height * sheet.width
+    limits.check(request.path.name, cells, limits.MOST_WORKBOOK_CELLS, "cells in a sheet")
+    # Leading empty rows are put back, so that row numbers are those that the user sees.
+    rows = [[""] * sheet.width] * (sheet.start or (0, 0))[0] + sheet.to_python()
+    layout = find_layout(rows, request)
+    layout = Layout(layout.names or [""] * sheet.width, layout.header, layout.start)
+    table = _table(layout, rows[layout.start :])
+    table.reading |= {"sheet": sheet.name, "decimal": request.spec.decimal or _decimal(table)}
+    if rivals:
+        message = (
+            f"Read the sheet {sheet.name}, not {listing(rivals)}; "
+            f"{override('sheet', rivals[0])} reads another."
+        )
+        table.decisions.append(Note("sheet", message))
+    return table
+
+
+def _check_size(path: Path) -> None:
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        size = sum(part.file_size for part in archive.infolist())
+        limits.check(path.name, size, limits.MOST_WORKBOOK_BYTES, "unpacked bytes")
+        for name in archive.namelist():
+            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
+                with archive.open(name) as part:
+                    _check_extent(path, part.read(4096))
+
+
+def _check_extent(path: Path, start: bytes) -> None:
+    """calamine allocates the whole rectangle, which one stray cell can make enormous."""
+    corner = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', start)
+    if corner is None:
+        return
+    columns = sum((letter - 64) * 26**power for power, letter in enumerate(corner[1][::-1]))
+    if columns * int(corner[2]) > 2 * limits.MOST_WORKBOOK_CELLS:
+        raise InputError(
+            f"A sheet of {path.name} reaches cell {(corner[1] + corner[2]).decode()}, past the "
+            f"limit of {limits.MOST_WORKBOOK_CELLS:,} cells. Delete the rows and columns beyond "
+            "the table, or save it as CSV."
+        )
+
+
+def _choose_sheet(book: CalamineWorkbook, request: Request) -> tuple[CalamineSheet, list[str]]:
+    """The largest visible sheet among those with the expected names, and the ones passed over."""
+    if request.spec.sheet is not None:
+        name = _named_sheet(book.sheet_names, request.spec.sheet)
+        return book.get_sheet_by_name(name, load_merged_cells=False), []
+    worksheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+    visible = [each for each in worksheets if each.visible == SheetVisibleEnum.Visible]
+    sheets = [
+        book.get_sheet_by_name(each.name, load_merged_cells=False) for each in visible or worksheets
+    ]
+    sheets = [sheet for sheet in sheets if sheet.height]
+    if not sheets:
+        raise no_rows(request)
+    best = max(sheets, key=lambda sheet: (_expected(sheet, request), sheet.height * sheet.width))
+    rivals = sorted(sheets, key=lambda sheet: -sheet.height * sheet.width)
+    return best, [sheet.name for sheet in rivals if sheet is not best]
+
+
+def _expected(sheet: CalamineSheet, request: Request) -> int:
+    """How many expected names one row holds. A data dictionary lists them down a column."""
+    rows = sheet.to_python(nrows=10)
+    found = [len(request.expected.intersection(map(loose_name, row))) for row in rows]
+    has_values = any(not isinstance(cell, str) for row in rows for cell in row)
+    return max(found) if has_values or sheet.width > 3 else 0
+
+
+def _named_sheet(names: list[str], wanted: str) -> str:
+    matches = [name for name in names if loose_name(name) == loose_name(wanted)]
+    if matches:
+        return wanted if wanted in names else matches[0]
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+        return names[int(wanted) - 1]
+    raise InputError(f"dataset.sheet={wanted} is not a sheet. {suggest(wanted, names)}")
+
+
+def _table(layout: Layout, body: list[list]) -> Table:
+    table = empty_table(layout, len(body))
+    for position, cells in enumerate(zip(*body, strict=True)):
+        values = [np.nan if cell == "" else cell for cell in cells]
+        if set(map(type, values)) <= {int, float}:
+            table.numbers[:, position] = values
+        else:
+            table.others[table.names[position]] = pd.Series(cells, dtype=object)
+    return table
+
+
+def _decimal(table: Table) -> str | None:
+    """The convention of the numbers that are stored as text."""
+    heads = (column.iloc[:200] for column in table.others.values())
+    text = [cell.strip() for head in heads for cell in head if isinstance(cell, str)]
+    return evident_decimal(bare_numerals(pd.Series(text, dtype="str")))

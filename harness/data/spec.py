@@ -1,0 +1,222 @@
+"""The `dataset` keys, checked and brought to one form each."""
+
+import codecs
+import math
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NoReturn
+
+from harness.data.target import TASKS
+from harness.errors import InputError, suggest
+
+SOURCES = ("file", "diabetes", "breast_cancer", "wine", "california", "synthetic")
+FILTER_TESTS = ("min", "max", "equals", "one_of", "within_iqr")
+SEPARATOR_NAMES = {
+    "tab": "\t",
+    "\\t": "\t",
+    "space": " ",
+    "comma": ",",
+    "semicolon": ";",
+    "pipe": "|",
+}
+
+
+@dataclass(frozen=True)
+class DatasetSpec:
+    """Values may come straight from YAML: a list may be one item or None, a name a number."""
+
+    source: str = "file"
+    path: Any = None
+    target: Any = None
+    task: str = "auto"
+    keep: Any = ()
+    drop: Any = ()
+    groups: Any = "auto"
+    time: Any = "auto"
+    filter: Any = None
+    categorical: Any = ()
+    include: Any = ()
+    sheet: Any = None
+    header: Any = "auto"
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    dayfirst: bool | None = None
+    na_values: Any = ()
+    missing_codes: Any = "auto"
+    copies: Any = "auto"
+    positive: Any = None
+    rows: int = 500
+    features: int = 30
+    informative: int = 5
+    classes: int = 0
+    noise: float = 1.0
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for key, normalise in _NORMALISERS.items():
+            object.__setattr__(self, key, normalise(key, getattr(self, key)))
+        if self.groups not in ("auto", None) and self.time not in ("auto", None):
+            raise InputError(
+                f"dataset.groups={self.groups} and dataset.time={self.time} are both set, but "
+                "folds follow only one. Set the other to null."
+            )
+
+
+def _refuse(key: str, value: object, wanted: str) -> NoReturn:
+    raise InputError(f"dataset.{key}={value} is not valid. Give {wanted}.")
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def _items(value: Any) -> tuple[Any, ...]:
+    if value is None:
+        return ()
+    return tuple(value) if isinstance(value, list | tuple) else (value,)
+
+
+def _choice(options: tuple[str, ...], key: str, value: Any) -> str:
+    if value not in options:
+        raise InputError(f"dataset.{key}={value} is unknown. {suggest(value, options)}")
+    return value
+
+
+def _path(key: str, value: Any) -> str | None:
+    return os.fspath(value) if isinstance(value, os.PathLike) else _name(key, value)
+
+
+def _name(key: str, value: Any) -> str | None:
+    if value is not None and not isinstance(value, str | int | float):
+        _refuse(key, value, "one name")
+    return None if value is None else str(value)
+
+
+def _names(key: str, value: Any) -> tuple[str, ...]:
+    if not all(isinstance(item, str | int | float) for item in _items(value)):
+        _refuse(key, value, "a list such as [a,b]")
+    return tuple(str(item) for item in _items(value))
+
+
+def _column_or_off(key: str, value: Any) -> str | None:
+    return None if value is False else _name(key, value)
+
+
+def _auto_or_off(key: str, value: Any) -> str | None:
+    if value != "auto" and value is not None and not isinstance(value, bool):
+        _refuse(key, value, "auto or null")
+    return "auto" if value else None
+
+
+def _header(key: str, value: Any) -> str | tuple[int, ...] | None:
+    if value is None or value is False or value == "none":
+        return None
+    if value == "auto":
+        return value
+    rows = _items(1 if value is True else value)
+    if not rows or not all(type(row) is int and 1 <= row <= 10_000 for row in rows):
+        _refuse(key, value, "auto, null, or row numbers counted from 1, such as 3 or [2,3]")
+    return tuple(sorted(set(rows)))
+
+
+def _encoding(key: str, value: Any) -> str | None:
+    if value is None or value == "auto":
+        return None
+    try:
+        "".encode(str(value))
+    except (LookupError, UnicodeError):
+        _refuse(key, value, "a text encoding such as utf-8, utf-16, cp1252 or gb18030")
+    return codecs.lookup(str(value)).name
+
+
+def _separator(key: str, value: Any) -> str | None:
+    if value is None or value == "auto":
+        return None
+    mark = SEPARATOR_NAMES.get(str(value), str(value))
+    if len(mark) != 1 or mark in '"\r\n':
+        _refuse(key, value, "one character, or comma, semicolon, tab, pipe or space")
+    return mark
+
+
+def _decimal(key: str, value: Any) -> str | None:
+    if value is None or value == "auto":
+        return None
+    mark = {"comma": ",", "point": ".", "dot": "."}.get(str(value), value)
+    if mark not in (",", "."):
+        _refuse(key, value, "point or comma")
+    return mark
+
+
+def _flag(key: str, value: Any) -> bool | None:
+    if value is None or value == "auto":
+        return None
+    if not isinstance(value, bool):
+        _refuse(key, value, "true, false or null")
+    return value
+
+
+def _codes(key: str, value: Any) -> str | tuple[float, ...]:
+    if value == "auto":
+        return value
+    codes = () if value is False else _items(value)
+    if not all(map(_is_number, codes)):
+        _refuse(key, value, "auto, null, or numbers such as [-999]")
+    return tuple(map(float, codes))
+
+
+def _whole(least: int, key: str, value: Any) -> int:
+    if type(value) is not int or value < least:
+        _refuse(key, value, f"a whole number, {least} or more")
+    return value
+
+
+def _amount(key: str, value: Any) -> float:
+    if not _is_number(value) or value < 0:
+        _refuse(key, value, "a number, 0 or more")
+    return value
+
+
+def _filter(key: str, value: Any) -> tuple[dict[str, Any], ...]:
+    return tuple(_filter_rule(key, rule) for rule in _items(value))
+
+
+def _filter_rule(key: str, given: Any) -> dict[str, Any]:
+    wanted = "a list such as [{column: age, min: 18}], with any of " + ", ".join(FILTER_TESTS)
+    if not isinstance(given, Mapping):
+        _refuse(key, given, wanted)
+    rule = {test: bound for test, bound in given.items() if bound is not None}
+    for test in rule.keys() - {"column", *FILTER_TESTS}:
+        raise InputError(f"dataset.{key} has no test {test!r}. {suggest(test, FILTER_TESTS)}")
+    if "column" not in rule or len(rule) < 2:
+        _refuse(key, given, wanted)
+    rule["column"] = _name(f"{key}.column", rule["column"])
+    if "one_of" in rule:
+        rule["one_of"] = _items(rule["one_of"])
+    if "within_iqr" in rule:
+        _amount(f"{key}.within_iqr", rule["within_iqr"])
+    return rule
+
+
+_NORMALISERS: dict[str, Callable[[str, Any], Any]] = {
+    "source": partial(_choice, SOURCES),
+    "task": partial(_choice, ("auto", *TASKS)),
+    "path": _path,
+    "target": _name,
+    "sheet": _name,
+    **dict.fromkeys(("keep", "drop", "categorical", "include", "na_values"), _names),
+    **dict.fromkeys(("groups", "time"), _column_or_off),
+    **dict.fromkeys(("informative", "classes", "seed"), partial(_whole, 0)),
+    **dict.fromkeys(("rows", "features"), partial(_whole, 1)),
+    "filter": _filter,
+    "header": _header,
+    "encoding": _encoding,
+    "separator": _separator,
+    "decimal": _decimal,
+    "dayfirst": _flag,
+    "missing_codes": _codes,
+    "copies": _auto_or_off,
+    "noise": _amount,
+}
