@@ -15,6 +15,7 @@ from harness.errors import InputError
 # A column with more distinct values than this is no list of options.
 FEW_VALUES = 20
 MOST_STRAY_SHARE = 0.1
+FEW_STRAYS = 3
 # Categories that pandas' own reader turns into NaN.
 _LOST_LABELS = ("NA", "None")
 
@@ -28,8 +29,9 @@ class ColumnType:
     unit: str | None = None
     dayfirst: bool | None = None
     missing_codes: tuple[float, ...] = ()
-    # Text that was read as missing among numbers or dates.
+    # Text that was read as missing among numbers or dates. With many kinds, any text is.
     strays: tuple[str, ...] = ()
+    ignores_text: bool = False
     labels: tuple[str, ...] = ()
     # The label that NaN stands for in a frame that pandas read.
     blank: str | None = None
@@ -59,10 +61,8 @@ def infer_column(column: pd.Series, conventions: Conventions, padded_codes: bool
     name, cells = str(column.name), Cells.of(column)
     filled = ~cells.among(MISSING_VALUE, conventions.na_values)
     text = cells.text[filled]
-    if (
-        not len(text)
-        and cells.among(MISSING | {"na"}, conventions.na_values).sum() >= len(filled) - 1
-    ):
+    # A column of dashes is empty; one of `None` and `unknown` is two categories.
+    if not len(text) and (~cells.among(MISSING, conventions.na_values)).sum() <= 1:
         return Typed(pd.Series(np.full(len(column), np.nan)), ColumnType())
     if text.str.contains("[0-9０-９]").any() and not (padded_codes and _are_codes(text)):
         for attempt in (_try_clock, _try_dates, _try_numbers):
@@ -145,7 +145,9 @@ def _accept(
     stray_rows, distinct = int(cells.counts[stray].sum()), int((filled & ~stray).sum())
     rare = stray_rows <= MOST_STRAY_SHARE * cells.counts[filled].sum()
     # Among many values a few words stand for "missing"; among few, as in 1, 2, 3+, they are labels.
-    fits = (rare or stray.sum() <= 3) if distinct > FEW_VALUES else (rare and stray_rows <= 2)
+    fits = (
+        (rare or stray.sum() <= FEW_STRAYS) if distinct > FEW_VALUES else (rare and stray_rows <= 2)
+    )
     if not distinct or not fits:
         return None
     strays = tuple(cells.text[stray])
@@ -159,7 +161,8 @@ def _accept(
         f"{override('categorical', [name])} keeps them."
     )
     warning = Note("stray_text", message, [name])
-    return Typed(column, replace(found, strays=strays), warnings=(warning,))
+    found = replace(found, strays=strays[:FEW_STRAYS], ignores_text=len(strays) > FEW_STRAYS)
+    return Typed(column, found, warnings=(warning,))
 
 
 def _spread(cells: Cells, values: np.ndarray, filled: np.ndarray) -> pd.Series:
@@ -199,7 +202,7 @@ def apply_type(column: pd.Series, known: ColumnType, given: Conventions) -> pd.S
     filled = ~cells.among(MISSING_VALUE, (*given.na_values, *known.strays))
     values = _known_values(cells, filled, known, given)
     unread = np.flatnonzero(filled & pd.isna(values))
-    if len(unread):
+    if len(unread) and not known.ignores_text:
         text, row = cells.text[unread[0]], int(np.argmax(cells.codes == unread[0])) + 1
         held = {"numeric": "numbers", "date": "dates", "clock": "times of day"}[known.kind]
         raise InputError(
@@ -226,7 +229,7 @@ def _known_values(
 def _known_categories(column: pd.Series, known: ColumnType, given: Conventions) -> pd.Series:
     # A category column has been through this already: its NaN is a real gap.
     typed = isinstance(column.dtype, pd.CategoricalDtype)
-    if typed and set(column.cat.categories.tolist()) <= set(known.labels):
+    if typed and tuple(column.cat.categories.tolist()) == known.labels:
         return column
     cells = Cells.of(column)
     labels = cells.text.mask(cells.among(MISSING, given.na_values))

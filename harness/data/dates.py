@@ -44,7 +44,7 @@ def _year_first(text: pd.Series, dayfirst: bool) -> pd.Series:
         (r"^([7-9]\d-\d{1,2}-)", r"19\1"),
         (r"^(\d{4})[年/.](\d{1,2})[月/.](\d{1,2})日?", r"\1-\2-\3"),
         (r"^(\d{4})年(\d{1,2})月$", r"\1-\2-1"),
-        (r"^(\d{4})[ -]?[qQ]", r"\1Q"),
+        *((rf"^(\d{{4}})[ -]?[qQ]{each + 1}", rf"\1-{3 * each + 1}-1") for each in range(4)),
         (r" (\d\d)\.(\d\d)\.(\d\d)$", r" \1:\2:\3"),
     ):
         text = text.str.replace(pattern, replacement, regex=True)

@@ -6,8 +6,6 @@ import numpy as np
 
 MOST_TERMS = 6
 EXCEPTION_SHARE = 0.05
-# Rounding may explain errors up to this share of the target's spread, and no more.
-LARGEST_ROUNDING = 0.25
 _TINY = 1e-10
 
 
@@ -144,12 +142,18 @@ def _fits(cells: np.ndarray, slack: np.ndarray, columns: int) -> bool:
             weights = np.linalg.lstsq(design[inliers], y[inliers], rcond=1e-12)[0]
             errors = np.abs(y - design @ weights)
             inliers = np.argsort(errors)[: len(y) - exceptions]
-        allowed = slack[:, -1] + slack[:, :-1] @ np.abs(weights[:-1])
-        allowed = np.minimum(
-            allowed, LARGEST_ROUNDING * np.subtract(*np.quantile(y, [0.8, 0.2])) / 2
-        )
-        matched = errors <= allowed + _TINY
+        matched = errors <= _tolerance(slack, weights[:-1], y)
         if matched.sum() >= len(y) - exceptions:
             luck = (design.shape[1] - 1) * (np.log(columns) + 3) + (~matched).sum() * np.log(len(y))
             return information(np.unique(y[matched], return_inverse=True)[1]) > luck + 10
     return False
+
+
+def _tolerance(slack: np.ndarray, weights: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The error on each row that rounding explains."""
+    own, carried = slack[:, -1:], slack[:, :-1] * np.abs(weights)
+    spread = np.subtract(*np.quantile(y, [0.9, 0.1]))
+    # Terms that are coarser than the target, such as whole years, would excuse real noise.
+    like_target = np.minimum(carried, own).sum(axis=1)
+    negligible = np.minimum(carried.sum(axis=1), spread / 200)
+    return np.minimum(own[:, 0] + np.maximum(like_target, negligible), spread / 10) + _TINY

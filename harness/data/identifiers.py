@@ -8,8 +8,10 @@ from harness.data.table import Table, slabs
 
 IDENTIFIER, FREE_TEXT, EMPTY = "row identifier", "free text", "empty"
 NEARLY_UNIQUE = 0.95
-ID_WORDS = frozenset({"id", "uid", "uuid", "guid", "pid", "identifier", "rowid", "#"})
-_ID_ENDINGS = ID_WORDS | {"no", "nr", "num", "number", "key", "code", "serial"}
+_ID_ENDINGS = frozenset(
+    {"uid", "uuid", "guid", "pid", "identifier", "rowid"}
+    | {"#", "no", "nr", "num", "number", "key", "code", "serial"}
+)
 _ID_NAMES = frozenset({"index", "idx", "row", "order", "record", "instant", "unnamed 0", "obs"})
 
 
@@ -35,7 +37,7 @@ def has_id_name(name: str) -> bool:
     if not words or " ".join(words) in _ID_NAMES or name.endswith(("编号", "序号", "番号")):
         return bool(words)
     # "# of rooms" and "number of rooms" are counts.
-    return words[-1] in _ID_ENDINGS or "id" in words
+    return words[-1] in _ID_ENDINGS or not {"id", "identification"}.isdisjoint(words)
 
 
 def _nearly_distinct_integers(numbers: np.ndarray) -> np.ndarray:

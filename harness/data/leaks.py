@@ -23,7 +23,9 @@ def leak_notes(
     """What the search left out, and what it found."""
     sample = _sample(roles, y)
     rows, target = roles.rows[sample], y.iloc[sample]
-    leaks = [[name] for name in _single_leaks(table, roles.features, rows, target, task)]
+    leaks: list[list[str]] = [
+        [name] for name in _single_leaks(table, roles.features, rows, target, task)
+    ]
     skipped = {*table.others, *(leak[0] for leak in leaks)}
     names = [name for name in roles.features if name not in skipped]
     decisions = []
@@ -65,16 +67,19 @@ def _single_leaks(
 ) -> list[str]:
     codes = pd.factorize(y, sort=True)[0]
     # With few rows or a very rare class, one column in thousands matches by luck.
-    if information(codes) < np.log(len(names)) + 10:
+    evidence, luck = information(codes), np.log(len(names)) + 10
+    if evidence < luck:
         return []
     found = []
     for slab in slabs(np.arange(len(names)), 4 * len(rows)):
         values = _values(table, [names[place] for place in slab], rows).T.copy()
         order = np.argsort(values, axis=1, kind="stable")
         ordered, targets = np.take_along_axis(values, order, axis=1), codes[order]
-        leaking = _relabels(ordered, targets, codes)
+        present = (~np.isnan(ordered)).mean(axis=1)
         ranked = _separates if task == "classification" else _is_monotone
-        leaking |= ranked(ordered, targets, codes)
+        leaking = ranked(ordered, targets, codes) | _relabels(ordered, targets, codes, gaps=False)
+        leaking &= (present >= 0.5) & (present * evidence >= luck)
+        leaking |= _relabels(ordered, targets, codes, gaps=True)
         found += [names[place] for place in slab[leaking]]
     return found
 
@@ -84,19 +89,25 @@ def _disagreement(codes: np.ndarray) -> float:
     return 1 - float(np.square(np.bincount(codes) / len(codes)).sum())
 
 
-def _relabels(ordered: np.ndarray, targets: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """Rows with the same value have the same target. Missing is a value too."""
-    tied = (ordered[:, 1:] == ordered[:, :-1]) | np.isnan(ordered[:, :-1])
-    pairs = tied.sum(axis=1)
-    conflicts = (tied & (targets[:, 1:] != targets[:, :-1])).sum(axis=1)
-    enough = pairs >= max(0.6 * len(codes), min(len(codes) - codes.max() - 1, 0.8 * len(codes)))
-    return enough & (conflicts <= EXCEPTIONS * pairs * _disagreement(codes))
+def _relabels(
+    ordered: np.ndarray, targets: np.ndarray, codes: np.ndarray, gaps: bool
+) -> np.ndarray:
+    """Rows with the same value have the same target. With `gaps`, missing is a value too."""
+    missing = np.isnan(ordered)
+    tied = (ordered[:, 1:] == ordered[:, :-1]) | (missing[:, :-1] & gaps)
+    rows, pairs = len(codes) - (missing & (not gaps)).sum(axis=1), tied.sum(axis=1)
+    changes = targets[:, 1:] != targets[:, :-1]
+    enough = pairs >= np.clip(rows - codes.max() - 1, 0.6 * rows, 0.8 * rows)
+    enough &= (changes & ~missing[:, 1:]).any(axis=1) | gaps
+    return enough & ((tied & changes).sum(axis=1) <= EXCEPTIONS * pairs * _disagreement(codes))
 
 
 def _separates(ordered: np.ndarray, targets: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """Thresholds on the column cut the rows into the classes."""
-    changes = (targets[:, 1:] != targets[:, :-1]).sum(axis=1)
-    return changes - codes.max() <= EXCEPTIONS * (len(codes) * _disagreement(codes) - codes.max())
+    present = ~np.isnan(ordered[:, 1:])
+    needless = ((targets[:, 1:] != targets[:, :-1]) & present).sum(axis=1) - codes.max()
+    by_chance = present.sum(axis=1) * _disagreement(codes) - codes.max()
+    return (needless >= 0) & (needless <= EXCEPTIONS * by_chance)
 
 
 def _is_monotone(ordered: np.ndarray, targets: np.ndarray, codes: np.ndarray) -> np.ndarray:
@@ -107,11 +118,9 @@ def _is_monotone(ordered: np.ndarray, targets: np.ndarray, codes: np.ndarray) ->
     moves = rises + falls
     # Coarse rounding ties rows; a column of a few bands is no copy.
     enough = moves >= max(12, min(0.5 * codes.max(), 50))
-    covered = (~np.isnan(ordered)).mean(axis=1) >= 0.5
-    # In rank, a copy travels the target's range once, plus twice for each exception.
+    # Nor is one that follows the target over a small part of its range.
     travel = np.abs(steps).sum(axis=1) / max(codes.max(), 1)
-    exact = np.minimum(rises, falls) <= EXCEPTIONS * moves
-    return enough & covered & exact & (travel >= 0.4)
+    return enough & (travel >= 0.4) & (np.minimum(rises, falls) <= EXCEPTIONS * moves)
 
 
 def _screen(table: Table, names: list[str], rows: np.ndarray, y: np.ndarray) -> list[str]:

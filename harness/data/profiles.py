@@ -15,7 +15,7 @@ EXAMPLES = 3
 def profile_columns(loaded: Loaded, roles: Roles) -> list[dict[str, Any]]:
     """A role is target, feature, keep, or the reason why the column is left out."""
     table = loaded.table
-    role = {loaded.target: "target", **roles.excluded, **dict.fromkeys(roles.keep, "keep")}
+    role = roles.excluded | dict.fromkeys(roles.keep, "keep")
     profiles = []
     for name, known in loaded.schema.columns.items():
         if name in table.others:
@@ -31,7 +31,7 @@ def profile_columns(loaded: Loaded, roles: Roles) -> list[dict[str, Any]]:
                 "missing": 1 - len(filled) / len(table),
                 "distinct": len(distinct),
                 "examples": [_example(value) for value in distinct[:EXAMPLES].tolist()],
-                "role": role.get(name, "feature"),
+                "role": "target" if name == loaded.target else role.get(name, "feature"),
             }
         )
     return profiles

@@ -42,6 +42,7 @@ def assign_roles(loaded: Loaded, spec: DatasetSpec) -> Roles:
     excluded |= dict.fromkeys(set(drop) - set(keep), DROPPED)
     excluded = {name: excluded[name] for name in names if name in excluded}
     _report_exclusions(loaded, excluded, spec)
+    _forget_unused(loaded, excluded.keys() - structure.columns.keys())
     # Rows at different times or of different subjects are separate observations.
     compared = [name for name in names if name not in automatic or name in structure.columns]
     copies = _find_copies(loaded, compared, rows) if spec.copies else None
@@ -62,7 +63,7 @@ def _split_rows(loaded: Loaded, spec: DatasetSpec) -> tuple[np.ndarray, np.ndarr
 
 def _picked(loaded: Loaded, spec: DatasetSpec, key: str) -> list[str]:
     patterns = getattr(spec, key)
-    if loaded.target in map(clean_name, patterns):
+    if loaded.target in set(map(clean_name, patterns)):
         raise InputError(f"dataset.{key} has the target, {loaded.target}. Take it off the list.")
     found = match_columns(key, patterns, list(loaded.schema.columns))
     return [name for name in found if name != loaded.target]
@@ -88,6 +89,14 @@ def _report_exclusions(loaded: Loaded, excluded: dict[str, str], spec: DatasetSp
             back = "it" if len(names) == 1 else "one"
             message += f"; {override('include', [*spec.include, names[0]])} brings {back} back"
         loaded.table.decisions.append(Note("excluded", message + ".", names))
+
+
+def _forget_unused(loaded: Loaded, unused: set[str]) -> None:
+    """Doubts about the cells of a column do not matter once it is left out."""
+    warnings = loaded.table.warnings
+    warnings[:] = [
+        note for note in warnings if note.kind == "nested" or not unused.issuperset(note.columns)
+    ]
 
 
 def _find_copies(loaded: Loaded, names: list[str], rows: np.ndarray) -> np.ndarray | None:

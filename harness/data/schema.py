@@ -116,7 +116,7 @@ def _to_json(known: ColumnType) -> dict[str, Any]:
     return {
         key: list(value) if isinstance(value, tuple) else value
         for key, value in vars(known).items()
-        if value not in (None, ())
+        if value != getattr(ColumnType, key) or key == "kind"
     }
 
 

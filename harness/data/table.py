@@ -92,7 +92,7 @@ class Table:
 
     def _gather(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         gathered = np.empty((len(rows), len(columns)), order="F")
-        for slab in slabs(np.arange(len(columns)), len(self)):
+        for slab in slabs(np.arange(len(columns) if len(rows) else 0), len(self)):
             gathered[:, slab] = self.numbers.T[columns[slab]].take(rows, axis=1).T
         return gathered
 

@@ -42,6 +42,8 @@ def read_table(request: Request) -> Table:
             f"{request.path.name} cannot be read ({error}). It may be damaged, incomplete or "
             "protected: save it again as CSV, Excel or Parquet."
         ) from None
+    # Arrow's allocator would keep its buffers while the table is copied for the search.
+    pa.default_memory_pool().release_unused()
     if kind != "parquet":
         table = drop_non_records(table, request)
     if not len(table):

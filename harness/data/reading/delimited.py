@@ -14,9 +14,11 @@ import pandas as pd
 import pyarrow as pa
 
 from harness.data.cells import MISSING_VALUE
+from harness.data.names import loose_name
 from harness.data.numerals import bare_numerals, evident_decimal
 from harness.data.reading import limits
 from harness.data.reading.dialect import (
+    NO_SEPARATOR,
     Dialect,
     detect_dialect,
     detect_encoding,
@@ -62,6 +64,8 @@ def _read(request: Request, encoding: str, most_lines: int) -> Table:
     dialect, rows, line_ends = _read_head(request, encoding)
     layout = find_layout(rows, request)
     body = [row for row in rows[layout.start :] if any(map(str.strip, row))]
+    if not body and not layout.header:
+        raise no_rows(request)
     layout = _fit_to_body(layout, body, rows, line_ends)
     width = len(layout.names)
     limits.check_shape(request.path.name, 0, width)
@@ -74,7 +78,7 @@ def _read(request: Request, encoding: str, most_lines: int) -> Table:
     skipped = line_ends[layout.start - 1] if layout.start else 0
     with _open_text(request.path, encoding) as text:
         _fill(table, parser, _runs(text, skipped, dialect.quote))
-    separator = None if dialect.separator == "\x1f" else dialect.separator
+    separator = None if dialect.separator == NO_SEPARATOR else dialect.separator
     table.reading |= {"encoding": encoding, "separator": separator, "decimal": decimal}
     return table
 
@@ -94,6 +98,8 @@ def _read_head(request: Request, encoding: str) -> tuple[Dialect, list[list[str]
         if declared:
             lines[0] = "\n"
         separator = spec.separator or (declared[1] if declared else None)
+        if request.predicting and request.expected == {loose_name(lines[0].replace('"', ""))}:
+            separator = separator or NO_SEPARATOR
         dialect = detect_dialect(lines[max(header_end - 1, 0) :] or lines, separator)
         reader = split_records(chain(lines, text), dialect)
         rows, line_ends, cells = [], [], 0

@@ -3,22 +3,27 @@
 import codecs
 import re
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
+import chardet
 import clevercsv
 
 from harness.data.reading import limits
 from harness.data.reading.files import open_unpacked
 from harness.errors import InputError
 
-# Detectors guess badly on tables unless the candidates are few.
+# Detectors guess badly on tables unless the candidates are few. With cp1250 among them,
+# Western files with a lone ² or £ are taken for it.
 ENCODINGS = [
-    *("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
-    *("cp1252", "cp1250", "cp1251", "gb18030", "cp932", "cp949"),
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1251", "gb18030", "cp932", "cp949"),
 ]
-SEPARATORS = [",", ";", "\t", "|", " "]
-SAMPLE_BYTES = 2**18
+SEPARATORS = [",", ";", "\t", "|"]
+# Stands for the separator of a file with one column; text does not hold it.
+NO_SEPARATOR = "\x1f"
+SAMPLE_BYTES = 2**16
+_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,7 @@ def survey(path: Path) -> Survey:
     size = feeds = returns = unbroken = 0
     start = foreign = b""
     with open_unpacked(path) as stream:
-        while chunk := stream.read(2**22):
+        while chunk := stream.read(2**22) + stream.readline(2**22):
             start = start or chunk[:SAMPLE_BYTES]
             size += len(chunk)
             feeds += chunk.count(b"\n")
@@ -52,21 +57,17 @@ def survey(path: Path) -> Survey:
             limits.check(path.name, max(feeds, returns), limits.MOST_ROWS, "rows")
             limits.check(path.name, unbroken, limits.MOST_LINE_BYTES, "bytes in a line")
             if len(foreign) < SAMPLE_BYTES and not chunk.isascii():
-                foreign += _foreign_cells(chunk, whole=size == len(chunk) < 2**22)
+                foreign += _foreign_cells(chunk)
     _check_is_text(path, start)
-    wide_characters = start.count(b"\0") > len(start) / 50
-    return Survey(feeds + returns + 1, start if wide_characters or not foreign else foreign)
+    wide_characters = start.count(b"\0") > len(start) / 10 or start.startswith(_WIDE_MARKS)
+    return Survey(feeds + returns + 1, start if wide_characters else foreign)
 
 
-def _foreign_cells(chunk: bytes, whole: bool) -> bytes:
+def _foreign_cells(chunk: bytes) -> bytes:
     """The cells with bytes beyond ASCII; the digits around them only blunt a detector."""
-    lines = chunk.splitlines() if whole else chunk.splitlines()[:-1]
-    if not whole and lines and lines[0][:1] >= b"\x80":
-        lines = lines[1:]
-    foreign = b",".join(line for line in lines if not line.isascii())[: 4 * SAMPLE_BYTES]
-    cells = re.split(rb'[,;\t"]', foreign + b",")
-    cells = cells[:-2] if len(foreign) == 4 * SAMPLE_BYTES else cells
-    return b"".join(cell + b"\n" for cell in dict.fromkeys(cells) if not cell.isascii())
+    lines = islice((line for line in chunk.splitlines() if not line.isascii()), 2000)
+    cells = dict.fromkeys(re.split(rb'[,;\t"]', b",".join(lines)))
+    return b" ".join([b"", *(cell for cell in cells if not cell.isascii()), b""])
 
 
 def _check_is_text(path: Path, start: bytes) -> None:
@@ -87,16 +88,18 @@ def not_a_table(path: Path) -> InputError:
 
 
 def detect_encoding(path: Path, sample: bytes) -> str:
-    match = charset_normalizer.from_bytes(sample, cp_isolation=ENCODINGS).best()
-    if match is None:
+    encoding = chardet.detect(sample, include_encodings=ENCODINGS, prefer_superset=True)["encoding"]
+    if encoding is None:
         raise not_a_table(path)
-    return codecs.lookup(match.encoding).name
+    return codecs.lookup(encoding).name.removesuffix("-sig")
 
 
 def detect_dialect(lines: list[str], separator: str | None) -> Dialect:
-    """A file with one column gets a separator that text does not hold."""
-    sample = "\n".join(line.rstrip("\n")[:1000] for line in lines[:60] if line.strip())
-    found = clevercsv.Detector().detect(sample, [separator] if separator else SEPARATORS)
+    sample = _dialect_sample(lines)
+    # Names and labels hold spaces too, so a space is a candidate only where nothing else is.
+    marked = sum(any(mark in line for mark in SEPARATORS) for line in sample)
+    candidates = SEPARATORS if 2 * marked > len(sample) else [*SEPARATORS, " "]
+    found = clevercsv.Detector().detect("\n".join(sample), [separator] if separator else candidates)
     if found is None and separator is None:
         raise InputError(
             "The separator between columns is ambiguous. "
@@ -105,7 +108,17 @@ def detect_dialect(lines: list[str], separator: str | None) -> Dialect:
     if found is None:
         return Dialect(separator or "")
     return Dialect(
-        separator or found.delimiter or "\x1f",
+        separator or found.delimiter or NO_SEPARATOR,
         "'" if found.quotechar == "'" else '"',
         "\\" if found.escapechar == "\\" else None,
     )
+
+
+def _dialect_sample(lines: list[str]) -> list[str]:
+    """The detector is slow, so long lines are cut, though not where that may split a quote."""
+    sample: list[str] = []
+    for line in filter(str.strip, lines[:60]):
+        sample.append(line[: 10_000 if '"' in line else 1000].rstrip("\n").replace("\0", ""))
+        if sum(map(len, sample)) > 30_000:
+            break
+    return sample

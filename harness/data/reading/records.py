@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -27,7 +28,8 @@ class Run:
     text: dict[int, pa.Array]
 
 
-def split_records(lines: Iterable[str], dialect: Dialect) -> "csv.Reader":
+def split_records(lines: Iterable[str], dialect: Dialect) -> Any:
+    """A `csv.reader`. A space as separator stands for any run of spaces."""
     if dialect.separator == " ":
         lines = (line.strip() + "\n" for line in lines)
     return csv.reader(

@@ -77,7 +77,8 @@ def _filled_cells(table: Table) -> np.ndarray:
 
 def _header_repeats(table: Table) -> np.ndarray:
     """Files joined end to end repeat their header, which makes every column text."""
-    named = [name for name in table.names if name not in set(table.reading["unnamed"][:50])][:3]
+    unnamed = set(table.reading["unnamed"])
+    named = [name for name in table.names if name not in unnamed][:3]
     rows = np.arange(len(table) if len(named) > 1 else 0)
     for name in named:
         if name not in table.others:

@@ -1,0 +1,119 @@
+import datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from harness.data.column_types import Conventions, apply_type, infer_column
+from harness.errors import InputError
+
+quick = settings(derandomize=True, database=None, max_examples=40, deadline=None)
+
+
+def infer(cells, **conventions):
+    return infer_column(pd.Series(cells, name="x"), Conventions(**conventions))
+
+
+@quick
+@given(
+    st.lists(st.integers(-(10**10), 10**10), min_size=1, max_size=8),
+    st.sampled_from([",.", ".,", " ,", "'.", "\u202f,"]),
+    st.sampled_from(["?", "Not Available", "NA", "", " - "]),
+)
+def test_any_convention_gives_the_number_back(cents, marks, gap):
+    cells = [f" {each / 100:,.2f}".translate(str.maketrans(",.", marks)) for each in cents]
+    np.testing.assert_array_equal(infer([*cells, gap]).values, [*np.divide(cents, 100), np.nan])
+
+
+@quick
+@given(
+    st.lists(st.text("0123456789.,-+/: eNA%()年$", max_size=10) | st.text(max_size=3), min_size=1)
+)
+def test_the_inferred_type_reproduces_the_column(cells):
+    typed = infer(cells, decimal=".")
+    again = apply_type(pd.Series(cells, name="x"), typed.type, Conventions())
+    pd.testing.assert_series_equal(again, typed.values)
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        *("%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%y", "%d.%m.%y"),
+        *("%d %b %Y", "%B %d, %Y", "%d-%b-%y", "%a, %d %b %Y", "%Y年%m月%d日"),
+        *("%Y-%m-%dT%H:%M:%SZ", "%m/%d/%Y %I:%M %p", "%d/%m/%Y %H.%M.%S", "%d%b%Y"),
+    ],
+)
+def test_date_spellings(layout):
+    days = [datetime.datetime(*day) for day in [(2024, 1, 2), (1999, 12, 31), (2023, 3, 4)]]
+    typed = infer([day.strftime(layout) for day in days] + ["?"])
+    assert typed.values.tolist() == [*days, pd.NaT]
+    assert typed.warnings == ()
+
+
+@pytest.mark.parametrize("cell", ["2024-04", "Apr 2024", "Apr-24", "2024 Q2", "04/2024"])
+def test_months_and_quarters(cell):
+    assert infer([cell]).values[0] == pd.Timestamp("2024-04-01")
+
+
+def test_time_zones_become_one_clock():
+    assert infer(["2024-01-01 12:00+02:00", "2024-01-01 10:00Z"]).values.nunique() == 1
+
+
+def test_ambiguous_dates_name_the_key():
+    cells = [f"01/{month:02}/{year}" for year in (2022, 2023) for month in range(1, 13)]
+    typed = infer(cells)
+    assert typed.values[1] == pd.Timestamp("2022-02-01")
+    assert "dataset.dayfirst=false" in typed.warnings[0].message
+    settled = infer(cells, dayfirst=False)
+    assert (settled.values[1], settled.warnings) == (pd.Timestamp("2022-01-02"), ())
+
+
+def test_ambiguous_commas_name_the_key():
+    with pytest.raises(InputError, match=r"'1,234' in column x .* dataset\.decimal"):
+        infer(["1,234", "987"])
+    assert infer(["1,234"], decimal=",").values[0] == 1.234
+    assert infer(["1,234"], decimal=".").values[0] == 1234
+
+
+def test_times_of_day():
+    assert infer(["18.00.00", "6:30 pm", "12:15 AM"]).values.tolist() == [18, 18.5, 0.25]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["NA", "EU", "None"],
+        ["020", "120", "060"],
+        ["1", "2", "3+"] * 10,
+        ["1A", "2A", "3A"],
+        ["AA", "Aa", "aa"],
+        ["1.2.10", "1.3.11"],
+        ["18-25", "26-35"],
+        ["May", "June"],
+        ["5 kg", "7 lb"],
+    ],
+)
+def test_labels_stay_as_written(cells):
+    typed = infer(cells)
+    assert (typed.type.kind, typed.values.tolist()) == ("categorical", cells)
+
+
+def test_spellings_of_one_word_are_merged():
+    typed = infer(["Oslo", "Oslo", "OSLO", "oslo.", "Rome", "?"])
+    assert typed.values.cat.categories.tolist() == ["Oslo", "Rome"]
+    assert "dataset.categorical" in typed.decisions[0].message
+
+
+def test_stray_text_among_numbers_is_reported():
+    typed = infer([*map(str, range(30)), "about 5"])
+    assert typed.values.isna().sum() == 1
+    assert "'about 5'" in typed.warnings[0].message
+
+
+def test_categorical_and_na_values(load, houses):
+    data = load(houses, categorical="roo*", na_values=["NA", houses.area[0]])
+    assert data.X.rooms.tolist() == houses.rooms.astype(str).tolist()
+    assert data.X.city.isna().tolist() == (houses.city == "NA").tolist()
+    assert np.isnan(data.X.area[0])
