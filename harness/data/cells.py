@@ -18,7 +18,7 @@ MISSING_VALUE = MISSING | {
     *("na", "n.a.", "n.a", "n/d", "nd", "n.d.", "none", "nil", "missing", "unknown"),
     *("not applicable", "no data", "-", "--", "---", "–", "—", ".", "..", "...", "*", "/"),
 }
-_PADDING = " \t\r\n\0\xa0\u2009\u202f\u3000\u200b\ufeff"
+_PADDING = " \t\r\n\0\x1a\xa0\u2009\u202f\u3000\u200b\ufeff"
 
 
 @dataclass(frozen=True)

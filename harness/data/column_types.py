@@ -8,7 +8,7 @@ import pandas as pd
 from harness.data import dates
 from harness.data.cells import MISSING, MISSING_VALUE, Cells
 from harness.data.labels import as_categories, label_key, respellings
-from harness.data.notes import Note, count, listing, override
+from harness.data.notes import Note, count, override
 from harness.data.numerals import bare_numerals, evident_decimal, parse_numerals, shared_unit
 from harness.errors import InputError
 
@@ -76,8 +76,14 @@ def force_categories(column: pd.Series, conventions: Conventions) -> Typed:
 
 
 def _are_codes(text: pd.Series) -> bool:
-    """Zero-padded digits, or more of them than a float holds."""
-    return bool(text.str.isdigit().all() and text.str.fullmatch(r"0\d+|\d{16,}").any())
+    """Digits padded to one width, or more of them than a float holds."""
+    if not text.str.isdigit().all():
+        return False
+    widths = text.str.len()
+    # Many short ones, such as bearings from 000 to 359, are a quantity.
+    quantity = widths.max() <= 3 and len(text) > FEW_VALUES
+    padded = widths.min() == widths.max() > 1 and text.str.startswith("0").any()
+    return bool((padded and not quantity) or widths.max() > 15)
 
 
 def _mostly(text: pd.Series, pattern: str) -> bool:
@@ -155,10 +161,8 @@ def _accept(
     if not strays:
         return Typed(column, found)
     message = (
-        f"{name} has {count(stray_rows, 'cell')} that cannot be read as "
-        f"{'a number' if found.kind == 'numeric' else 'a date or time'} and now count as missing "
-        f"({listing((repr(each[:30]) for each in strays), 2)}); "
-        f"{override('categorical', [name])} keeps them."
+        f"Text such as {strays[0][:40]!r} counts as missing in {count(stray_rows, 'cell')} of "
+        f"{name}; {override('categorical', [name])} keeps it."
     )
     warning = Note("stray_text", message, [name])
     found = replace(found, strays=strays[:FEW_STRAYS], ignores_text=len(strays) > FEW_STRAYS)

@@ -94,7 +94,7 @@ def inspect_table(spec: DatasetSpec) -> dict[str, Any]:
 def _check_labelled(loaded: Loaded, rows: int) -> None:
     if rows < FEWEST_ROWS:
         raise InputError(
-            f"{loaded.name} has only {count(rows, 'row')} with a value for {loaded.target}, and "
+            f"{loaded.name} has {count(rows, 'row')} with a value for {loaded.target}, and "
             f"at least {FEWEST_ROWS} are needed. Add rows, or check dataset.target and "
             "dataset.filter."
         )

@@ -81,7 +81,7 @@ def _text_reason(column: pd.Series) -> str | None:
         return EMPTY
     if column.dtype != "category":
         return None
-    labels = column.cat.categories
+    labels = column.cat.remove_unused_categories().cat.categories
     share = len(labels) / filled
     if share <= 0.2 or len(labels) < 10:
         return None

@@ -54,7 +54,8 @@ def _sample(roles: Roles, y: pd.Series) -> np.ndarray:
 
 
 def _values(table: Table, names: Sequence[str], rows: np.ndarray) -> np.ndarray:
-    values = table.numbers[np.ix_(rows, [table.positions[name] for name in names])]
+    columns = np.array([table.positions[name] for name in names], dtype=int)
+    values = table.numbers[np.ix_(rows, columns)]
     for place, name in enumerate(names):
         if name in table.others:
             codes = pd.factorize(table.others[name].iloc[rows], sort=True)[0]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from harness.data.copies import label_copies
 from harness.data.filters import filter_rows
-from harness.data.identifiers import EMPTY, unusable_columns
+from harness.data.identifiers import EMPTY, IDENTIFIER, NEARLY_UNIQUE, unusable_columns
 from harness.data.loading import Loaded
 from harness.data.names import clean_name, match_columns
 from harness.data.notes import Note, count, listing, override
@@ -33,8 +33,16 @@ def assign_roles(loaded: Loaded, spec: DatasetSpec) -> Roles:
     rows, unlabelled = _split_rows(loaded, spec)
     structure = find_structure(loaded, spec, rows)
     names = [name for name in loaded.schema.columns if name != loaded.target]
-    reasons = unusable_columns(loaded.table) | structure.columns
-    automatic = {name: reasons[name] for name in names if name in reasons}
+    reasons = unusable_columns(loaded.table)
+    # Rows at different times or of different subjects are separate observations.
+    compared = [name for name in names if name not in reasons or name in structure.columns]
+    copies = _find_copies(loaded, compared, rows) if spec.copies else None
+    if copies is not None and copies.max() + 1 < NEARLY_UNIQUE * len(rows):
+        # Rows that were repeated with their identifier hide its uniqueness.
+        firsts = rows[np.unique(copies, return_index=True)[1]]
+        hidden = unusable_columns(loaded.table.take(firsts))
+        reasons |= {name: reason for name, reason in hidden.items() if reason == IDENTIFIER}
+    automatic = reasons | structure.columns
     keep, drop, include = (_picked(loaded, spec, key) for key in ("keep", "drop", "include"))
     keep = _settle_conflicts(keep, drop, spec)
     wanted = {*keep, *include}
@@ -43,9 +51,6 @@ def assign_roles(loaded: Loaded, spec: DatasetSpec) -> Roles:
     excluded = {name: excluded[name] for name in names if name in excluded}
     _report_exclusions(loaded, excluded, spec)
     _forget_unused(loaded, excluded.keys() - structure.columns.keys())
-    # Rows at different times or of different subjects are separate observations.
-    compared = [name for name in names if name not in automatic or name in structure.columns]
-    copies = _find_copies(loaded, compared, rows) if spec.copies else None
     features = [name for name in names if name not in excluded]
     return Roles(rows, unlabelled, features, keep, excluded, structure, copies)
 

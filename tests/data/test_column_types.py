@@ -100,6 +100,11 @@ def test_labels_stay_as_written(cells):
     assert (typed.type.kind, typed.values.tolist()) == ("categorical", cells)
 
 
+def test_padded_quantities_are_numbers():
+    assert infer(["07", "5", "120"]).values.tolist() == [7, 5, 120]
+    assert infer([f"{bearing:03}" for bearing in range(0, 360, 10)]).values.max() == 350
+
+
 def test_spellings_of_one_word_are_merged():
     typed = infer(["Oslo", "Oslo", "OSLO", "oslo.", "Rome", "?"])
     assert typed.values.cat.categories.tolist() == ["Oslo", "Rome"]

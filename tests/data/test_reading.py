@@ -229,7 +229,7 @@ def test_stored_numbers_ignore_the_decimal_mark_of_text(load, houses, tmp_path):
         (b"\n \n", "is empty"),
         (",,\n,,\n", "no rows"),
         ("area,price\n", "no rows"),
-        ("area,price\n1.5,2\n", "only 1 row"),
+        ("area,price\n1.5,2\n", "has 1 row"),
         ("price\n" + "1.5\n2.5\n" * 10, "only one column"),
         (np.random.default_rng(0).bytes(5000), "binary"),
         (b"\x89PNG\r\n\x1a\n" + bytes(500), "binary"),

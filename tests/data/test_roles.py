@@ -183,6 +183,11 @@ def test_copies_ignore_identifiers_and_drops(load, houses):
     assert load(frame, copies=None).copies is load(houses).copies is None
 
 
+def test_an_identifier_that_is_repeated_with_its_row(load, houses):
+    data = load(pd.concat([houses.assign(row=range(40))] * 2))
+    assert (data.excluded, data.copies.max()) == ({"row": "row identifier"}, 39)
+
+
 def test_coincidences_are_not_copies():
     random = np.random.default_rng(0)
     flags = pd.DataFrame(random.integers(0, 2, (10_000, 4)))

@@ -98,7 +98,8 @@ def detect_dialect(lines: list[str], separator: str | None) -> Dialect:
     sample = _dialect_sample(lines)
     # Names and labels hold spaces too, so a space is a candidate only where nothing else is.
     marked = sum(any(mark in line for mark in SEPARATORS) for line in sample)
-    candidates = SEPARATORS if 2 * marked > len(sample) else [*SEPARATORS, " "]
+    spaced = sum(" " in line.strip() for line in sample)
+    candidates = [*SEPARATORS, " "] if 2 * marked <= len(sample) < 2 * spaced else SEPARATORS
     found = clevercsv.Detector().detect("\n".join(sample), [separator] if separator else candidates)
     if found is None and separator is None:
         raise InputError(

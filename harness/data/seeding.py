@@ -1,0 +1,12 @@
+"""Makes any estimator repeatable."""
+
+from typing import Any
+
+from sklearn.base import clone
+
+
+def seeded(model: Any, seed: int) -> Any:
+    """A copy whose every `random_state` that is not set is `seed`."""
+    params = model.get_params()
+    unset = [key for key in params if key.endswith("random_state") and params[key] is None]
+    return clone(model).set_params(**dict.fromkeys(unset, seed))
