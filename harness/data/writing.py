@@ -45,6 +45,11 @@ def _defused(cell: object) -> object:
     return cell
 
 
+def undefused(cell: str) -> str:
+    """A text cell of a CSV file that was written here, as it was before."""
+    return cell[1:] if cell and _defused(cell[1:]) == cell else cell
+
+
 def _write_text(separator: str, frame: pd.DataFrame, path: Path) -> None:
     safe = frame.set_axis([_defused(str(name)) for name in frame.columns], axis=1)
     for position, dtype in enumerate(frame.dtypes):
