@@ -1,4 +1,4 @@
-"""The one error that means "your input", and the checks and hints that go with it."""
+"""The errors that reach users as plain messages, and the checks and hints that go with them."""
 
 import difflib
 import math
@@ -8,6 +8,10 @@ from numbers import Integral, Real
 
 class InputError(ValueError):
     """A mistake in the data or the config. The message names the key, the value and the fix."""
+
+
+class RunError(RuntimeError):
+    """A failure that is not the input's fault, whose message says all that a traceback would."""
 
 
 def suggest(name: object, valid: Iterable[object], most: int = 25) -> str:

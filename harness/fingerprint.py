@@ -28,19 +28,35 @@ def seed_from(*parts: Any) -> int:
 
 def code_digest(*parts: Any) -> str:
     """A key for the code behind `parts`: ours, the libraries' versions, and a user's own."""
-    modules: set[str] = set()
-    _describe(parts, modules)
     sources: dict[str, str] = {}
-    for module in sorted(modules):
+    for module in sorted(modules_of(parts)):
         _add_source(module, module.partition(".")[0], sources)
     return digest(_own_source(), library_versions(), sources)
+
+
+def modules_of(value: Any) -> set[str]:
+    """The modules that define the classes and functions in `value`."""
+    modules: set[str] = set()
+    _describe(value, modules)
+    return modules - {"__main__"}
+
+
+def code_census(modules: list[str]) -> dict[str, str]:
+    """What must match between two machines for them to compute the same thing."""
+    paths = {module: _source_path(module) for module in modules}
+    sources = {
+        name: digest(path.read_text("utf-8"))
+        for name, path in paths.items()
+        if path and path.suffix == ".py"
+    }
+    return library_versions() | sources | {"harness": _own_source()}
 
 
 @functools.cache
 def library_versions() -> dict[str, str]:
     from importlib.metadata import PackageNotFoundError, version
 
-    versions = {"python": sys.version.split()[0]}
+    versions = {"python": "{}.{}".format(*sys.version_info)}
     for name in LIBRARIES:
         try:
             versions[name] = version(name)

@@ -45,7 +45,8 @@ class Columns:
         if not isinstance(X, pd.DataFrame):
             X = pd.DataFrame(check_array(X, ensure_all_finite=False, dtype=float), copy=False)
         names = [
-            name if isinstance(name, str) else f"x{at}" for at, name in enumerate(X.columns.tolist())
+            name if isinstance(name, str) else f"x{at}"
+            for at, name in enumerate(X.columns.tolist())
         ]
         if len(set(names)) < len(names):
             repeated = pd.Index(names)[pd.Index(names).duplicated()][0]

@@ -39,7 +39,9 @@ class Rows:
             return cls("shuffled", np.arange(count) if copies is None else _codes(copies))
         if copies is None:
             return cls("groups", _codes(groups))
-        links = coo_array((np.ones(count), (_codes(groups), count + _codes(copies))), [2 * count] * 2)
+        links = coo_array(
+            (np.ones(count), (_codes(groups), count + _codes(copies))), [2 * count] * 2
+        )
         return cls("groups", _codes(connected_components(links, directed=False)[1][_codes(groups)]))
 
     @property
@@ -87,7 +89,9 @@ class Rows:
             held = np.isin(self.unit, _drawn(self._unit_classes(target), share, seed))
             return _split(~held, held)
         held = np.zeros(count, bool)
-        held[_drawn(target.values if target.n_classes else np.zeros(count, int), test_size, seed)] = 1
+        held[
+            _drawn(target.values if target.n_classes else np.zeros(count, int), test_size, seed)
+        ] = 1
         # Copies follow their first row to one side.
         held = held[np.unique(self.unit, return_index=True)[1]][self.unit]
         return _split(~held, held)

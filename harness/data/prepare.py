@@ -8,9 +8,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 
 from harness.data.columns import Columns, blocks
+from harness.data.seeding import seeded
 from harness.data.transforms import ClippedScaler
 from harness.errors import InputError, require_number
 
@@ -26,6 +27,13 @@ class Layout:
     categorical: np.ndarray
     widths: np.ndarray
     unusable: np.ndarray  # why a feature cannot be chosen, or ""
+
+    @classmethod
+    def numeric(cls, names: list[str], numbers: Any) -> Self:
+        """Of a dense or sparse matrix without missing cells."""
+        unusable = np.where(is_constant(numbers), CONSTANT, "").astype(object)
+        flags, widths = np.zeros(len(names), bool), np.ones(len(names), np.intp)
+        return cls(np.array(names, dtype=object), flags, widths, unusable)
 
     def __len__(self) -> int:
         return len(self.names)
@@ -96,18 +104,20 @@ class Transforms(BaseEstimator):
                     "each with a _target_."
                 )
 
-    def fit_transform(self, columns: Columns, y: Any = None, copy: bool = True) -> np.ndarray:
+    def fit_transform(
+        self, columns: Columns, y: Any = None, copy: bool = True, seed: int = 0
+    ) -> np.ndarray:
         """With `copy=False`, `columns.numbers` is used up."""
         self.medians_, missing = _medians(columns.numbers)
         numbers = self._impute(columns.numbers, copy)
-        self.derive_ = [clone(step).fit(numbers, y) for step in self.derive if numbers.size]
+        self.derive_ = [seeded(step, seed).fit(numbers, y) for step in self.derive if numbers.size]
         derived_names = self._name_derived(columns)
         numbers = self._derive(numbers)
         missing = np.append(missing, 0.0)[self.sources_]
         constant = is_constant(numbers)
         self.scale_ = []
         for step in self._scalers() if numbers.size else ():
-            self.scale_.append(clone(step).fit(numbers, y))
+            self.scale_.append(seeded(step, seed).fit(numbers, y))
             numbers = _scale(self.scale_[-1], numbers)
         self._lay_out(columns, derived_names, missing, constant)
         return self._assemble(numbers, columns)
@@ -207,6 +217,15 @@ class Transforms(BaseEstimator):
         return matrix
 
 
+def encode(columns: Columns) -> tuple[Layout, np.ndarray, np.ndarray]:
+    """The layout, the imputed matrix and the observed one, when no other rows will follow."""
+    numbers, transforms = columns.numbers, Transforms(scale=(), max_missing=1.0)
+    if not columns.categorical.any() and not np.isnan(numbers.sum()):
+        return Layout.numeric(columns.names, numbers), numbers, numbers
+    imputed = transforms.fit_transform(columns)
+    return transforms.layout_, imputed, transforms.observed(columns)
+
+
 class SelectedFeatures(BaseEstimator):
     """A fitted pipeline step: a DataFrame with the `needs` columns in, the model's matrix out."""
 
@@ -258,8 +277,13 @@ class SelectedFeatures(BaseEstimator):
 
 def is_constant(numbers: Any) -> np.ndarray:
     """Columns that differ by rounding at most: scaling them would blow that up into noise."""
-    low, high = (_dense(each).ravel() for each in (numbers.min(axis=0), numbers.max(axis=0)))
+    low, high = extremes(numbers)
     return high - low <= 1e-14 * np.maximum(np.abs(low), np.abs(high))
+
+
+def extremes(numbers: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's least and greatest value, in a dense or a sparse matrix."""
+    return _dense(numbers.min(axis=0)).ravel(), _dense(numbers.max(axis=0)).ravel()
 
 
 def _medians(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,211 @@
+"""L2 logistic regression by damped Newton steps, for a batch of designs at once.
+
+Designs are batch x terms x rows, with the intercept's ones first. Weights are batch x outputs x
+terms, with one output for two classes and one for each class otherwise, as in scikit-learn.
+"""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy.optimize import minimize
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.linear_model import LogisticRegression
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from harness.data.columns import blocks
+from harness.errors import require_number
+
+# With more weights than this, Hessians cost more than L-BFGS's extra steps.
+MOST_NEWTON_WEIGHTS = 300
+_TOLERANCE = 1e-9
+
+
+class Logistic(ClassifierMixin, BaseEstimator):
+    """scikit-learn's logistic regression with `C = 1 / alpha`, solved to convergence."""
+
+    def __init__(self, alpha: float = 1.0) -> None:
+        self.alpha = alpha
+
+    def check(self, key: str = "model") -> None:
+        require_number(f"{key}.alpha", self.alpha, 0)
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self.check()
+        X, y = validate_data(self, X, y, dtype=float)
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise ValueError("Logistic regression needs two classes, and got one class.")
+        weights = fit_weights(X, outputs_of(codes), self.alpha)
+        self.intercept_, self.coef_ = weights[:, 0], weights[:, 1:]
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        X = validate_data(self, X, dtype=float, reset=False)
+        return class_probabilities(self.coef_ @ X.T + self.intercept_[:, None])
+
+    def predict(self, X: Any) -> np.ndarray:
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+
+def logistic_penalty(model: Any) -> float | None:
+    """The penalty of a model that is plain L2 logistic regression; otherwise None."""
+    if type(model) is Logistic:
+        return float(model.alpha)
+    if type(model) is not LogisticRegression:
+        return None
+    params = model.get_params()
+    plain = params["fit_intercept"] and not params["l1_ratio"] and params["class_weight"] is None
+    if not plain or params["solver"] == "liblinear":
+        return None
+    if params.get("penalty", "l2") not in ("l2", "deprecated"):
+        return None
+    # scikit-learn 1.10 has `alpha`, which a `C` that is set overrules.
+    return float(params["alpha"] if params["C"] == "deprecated" else 1 / params["C"])
+
+
+def outputs_of(codes: np.ndarray) -> np.ndarray:
+    """Outputs x rows, for the classes that occur."""
+    present = np.flatnonzero(np.bincount(codes))
+    return (codes == present[-1 if len(present) == 2 else 0 :, None]).astype(float)
+
+
+def designs_of(X: np.ndarray, subsets: np.ndarray) -> np.ndarray:
+    """One design for each row of column numbers in `subsets`."""
+    designs = np.ones((len(subsets), subsets.shape[1] + 1, len(X)))
+    for part in blocks(subsets.shape[1], len(subsets) * len(X)):
+        designs[:, 1:][:, part] = X.T[subsets[:, part]]
+    return designs
+
+
+def class_probabilities(logits: np.ndarray) -> np.ndarray:
+    """From ... x outputs x rows to ... x rows x classes."""
+    fitted = link(logits)[1]
+    if logits.shape[-2] == 1:
+        fitted = np.concatenate([1 - fitted, fitted], axis=-2)
+    return np.swapaxes(fitted, -1, -2)
+
+
+def link(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's log normaliser, and each output's probability."""
+    if logits.shape[-2] == 1:
+        top = np.maximum(logits - 600, 0) if logits.max(initial=0) > 600 else 0.0
+        odds = np.exp(logits - top)
+        total = odds + 1
+    else:
+        top = logits.max(axis=-2, keepdims=True)
+        odds = np.exp(logits - top)
+        total = odds.sum(axis=-2, keepdims=True)
+    odds /= total
+    return np.log(total, out=total) + top, odds
+
+
+def fit_weights(
+    X: np.ndarray, outputs: np.ndarray, alpha: float, start: np.ndarray | None = None
+) -> np.ndarray:
+    """Outputs x terms for all of `X`'s columns."""
+    design = designs_of(X, np.arange(X.shape[1])[None])
+    # Centring changes only the intercept, and spares both solvers a badly scaled direction.
+    mean = X.mean(axis=0)
+    design[0, 1:] -= mean[:, None]
+    weights = np.zeros((len(outputs), len(mean) + 1)) if start is None else start.copy()
+    weights[:, 0] += weights[:, 1:] @ mean
+    if weights.size <= MOST_NEWTON_WEIGHTS:
+        weights = newton(design, outputs, alpha, weights[None])[0][0]
+    else:
+        weights = _lbfgs(design, outputs, alpha, weights)
+    weights[:, 0] -= weights[:, 1:] @ mean
+    return weights
+
+
+def newton(
+    designs: np.ndarray,
+    outputs: np.ndarray,
+    alpha: float,
+    weights: np.ndarray,
+    inverse: np.ndarray | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The best weights and an inverse Hessian near them, which is reused while it serves well."""
+    loss, gradient, fitted = _objective(designs, outputs, alpha, weights)
+    previous = np.full(len(weights), np.inf)
+    for _ in range(200):
+        if inverse is not None:
+            step, decrement = _step(inverse, gradient)
+        if (
+            inverse is None
+            or (decrement > np.maximum(_patience(weights) * previous, _TOLERANCE)).any()
+        ):
+            inverse = np.linalg.inv(_hessian(designs, fitted, alpha))
+            step, decrement = _step(inverse, gradient)
+        if decrement.max() <= _TOLERANCE:
+            return weights - step, inverse
+        # Full steps diverge on nearly separable rows, so halve those that do not descend.
+        for _ in range(40):
+            trial = _objective(designs, outputs, alpha, weights - step)
+            rose = trial[0] > loss * (1 + 1e-12)
+            if not rose.any():
+                break
+            step[rose] /= 2
+        weights, (loss, gradient, fitted), previous = weights - step, trial, decrement
+    assert inverse is not None
+    return weights, inverse
+
+
+def _patience(weights: np.ndarray) -> float:
+    """How slowly the error may shrink before a new Hessian pays: large ones are dear."""
+    return min(0.3, 0.001 * weights[0].size)
+
+
+def _step(inverse: np.ndarray, gradient: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    step = (inverse @ gradient.reshape(len(gradient), -1, 1)).reshape(gradient.shape)
+    return step, (step * gradient).sum(axis=(1, 2))
+
+
+def _objective(
+    designs: np.ndarray, outputs: np.ndarray, alpha: float, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    logits = weights @ designs
+    normaliser, fitted = link(logits)
+    loss = normaliser.sum(axis=(1, 2)) - logits.reshape(len(logits), -1) @ outputs.ravel()
+    gradient = (fitted - outputs) @ designs.swapaxes(1, 2)
+    gradient[..., 1:] += alpha * weights[..., 1:]
+    return loss + alpha / 2 * (weights[..., 1:] ** 2).sum(axis=(1, 2)), gradient, fitted
+
+
+def _hessian(designs: np.ndarray, fitted: np.ndarray, alpha: float) -> np.ndarray:
+    (batch, terms, rows), outputs = designs.shape, fitted.shape[1]
+    hessian = np.zeros((batch, outputs * terms, outputs * terms))
+    for part in blocks(rows, batch * outputs * terms, cells=1 << 22):
+        design, share = designs[..., part], fitted[..., part]
+        if outputs == 1:
+            weighted = design * np.sqrt(share * (1 - share))
+            hessian += weighted @ weighted.swapaxes(1, 2)
+            continue
+        weighted = (share[:, :, None] * design[:, None]).reshape(batch, outputs * terms, -1)
+        hessian -= weighted @ weighted.swapaxes(1, 2)
+        own = weighted @ design.swapaxes(1, 2)
+        for start in range(0, outputs * terms, terms):
+            block = slice(start, start + terms)
+            hessian[:, block, block] += own[:, block]
+    diagonal = np.arange(outputs * terms)
+    # The tiny term settles the intercepts' common shift, and singular unpenalised designs.
+    hessian[:, diagonal, diagonal] += alpha * (diagonal % terms > 0) + 1e-10 * rows
+    return hessian
+
+
+def _lbfgs(design: np.ndarray, outputs: np.ndarray, alpha: float, start: np.ndarray) -> np.ndarray:
+    scale = np.sqrt(np.einsum("ij,ij->i", design[0], design[0]) / 20 + alpha + 1e-12)
+
+    def objective(scaled: np.ndarray) -> tuple[float, np.ndarray]:
+        weights = scaled.reshape(1, *start.shape) / scale
+        loss, gradient, _ = _objective(design, outputs, alpha, weights)
+        return loss[0], (gradient / scale).ravel()
+
+    options = {"maxiter": 2000, "ftol": 1e-12, "gtol": 1e-6}
+    found = minimize(
+        objective, (start * scale).ravel(), jac=True, method="L-BFGS-B", options=options
+    )
+    return found.x.reshape(start.shape) / scale

@@ -1,0 +1,146 @@
+"""Ridge regression on many subsets of one matrix, from its second moments."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.linalg import blas, lapack
+from sklearn.linear_model import LinearRegression, Ridge
+
+from harness.data.columns import blocks, take_columns
+
+# Below this reciprocal condition number, squaring the matrix has lost too many digits.
+_WORST_RCOND = 1e-9
+_MOST_GRAM_COLUMNS = 3000
+_REFACTORISE_EVERY = 64
+
+
+def ridge_penalty(model: Any) -> float | None:
+    """The penalty of a model that is plain ridge or least squares; otherwise None."""
+    if type(model) not in (Ridge, LinearRegression) or not model.fit_intercept or model.positive:
+        return None
+    alpha = getattr(model, "alpha", 0.0)
+    return float(alpha) if np.ndim(alpha) == 0 and alpha >= 0 else None
+
+
+class Moments:
+    """Centred cross-products of `X` and `y`."""
+
+    def __init__(self, X: np.ndarray, y: np.ndarray) -> None:
+        self.X, self.x_mean, self.y_mean = X, X.mean(axis=0), y.mean()
+        self.y = y - self.y_mean
+        self.xy = self.y @ X - self.y.sum() * self.x_mean
+        self.is_tall = X.shape[1] <= min(len(X), _MOST_GRAM_COLUMNS)
+
+    @cached_property
+    def gram(self) -> np.ndarray:
+        gram = np.zeros((self.X.shape[1],) * 2)
+        for rows in blocks(len(self.X), self.X.shape[1], cells=1 << 22):
+            part = self.X[rows] - self.x_mean
+            gram += part.T @ part
+        return gram
+
+    def release_rows(self) -> None:
+        """Keep only the Gram matrix where that says it all: it is far smaller than the rows."""
+        if self.is_tall:
+            self.X = self.X[:0, : len(self.gram)].copy()
+
+    def squares(self) -> np.ndarray:
+        if self.is_tall:
+            return self.gram.diagonal().copy()
+        return self.X.var(axis=0) * len(self.X)
+
+    def centred(self, columns: np.ndarray) -> np.ndarray:
+        return take_columns(self.X, columns) - self.x_mean[columns]
+
+    def products(self, columns: np.ndarray) -> np.ndarray:
+        """The Gram matrix of `columns`."""
+        if self.is_tall:
+            return self.gram[np.ix_(columns, columns)]
+        part = self.centred(columns)
+        return part.T @ part
+
+    def against_all(self, column: int) -> np.ndarray:
+        if self.is_tall:
+            return self.gram[column].copy()
+        return (self.X[:, column] - self.x_mean[column]) @ self.X
+
+    def coefficients(self, columns: np.ndarray, alpha: float) -> np.ndarray:
+        if len(columns) <= len(self.X):
+            factor = _cholesky(self.products(columns), alpha)
+            if factor is not None:
+                return lapack.dpotrs(factor, self.xy[columns])[0]
+        part = self.centred(columns)
+        if len(columns) > len(self.X):
+            factor = _cholesky(part @ part.T, alpha)
+            if factor is not None:
+                return lapack.dpotrs(factor, self.y)[0] @ part
+        left, singular, right = np.linalg.svd(part, full_matrices=False)
+        real = singular > singular[0] * np.finfo(float).eps * max(part.shape)
+        shrunk = singular[real] / (singular[real] ** 2 + alpha)
+        return (shrunk * (self.y @ left[:, real])) @ right[real]
+
+    def predict(self, X: np.ndarray, columns: np.ndarray, alpha: float) -> np.ndarray:
+        coefficients = self.coefficients(columns, alpha)
+        return self.y_mean + (take_columns(X, columns) - self.x_mean[columns]) @ coefficients
+
+    def is_well_conditioned(self, alpha: float) -> bool:
+        """Whether updates of the Gram matrix can be trusted, for standardised columns."""
+        if alpha > 1e-7 * len(self.X):
+            return True
+        return self.is_tall and _cholesky(self.gram.copy(), alpha) is not None
+
+
+class ShrinkingRidge:
+    """A ridge fit that loses columns, each by a rank-1 downdate of the inverse Gram matrix.
+
+    Dropped columns linger as zeros in `columns` until the next refactorisation. `carried` is
+    `held_out @ inverse`, kept up to date for those who score candidates on held-out rows.
+    """
+
+    def __init__(
+        self,
+        moments: Moments,
+        columns: np.ndarray,
+        alpha: float,
+        held_out: np.ndarray | None = None,
+    ) -> None:
+        self._gram = moments.products(columns) + alpha * np.eye(len(columns))
+        self._xy, self._held_out = moments.xy, held_out
+        self.columns, self._alive = columns, np.ones(len(columns), bool)
+        self._refactorise()
+
+    def drop(self, column: int) -> None:
+        at = int(np.searchsorted(self.columns, column))
+        pivot = self.inverse[:, at].copy()
+        self.coefficients -= pivot * (self.coefficients[at] / pivot[at])
+        blas.dger(-1 / pivot[at], pivot, pivot, a=self.inverse, overwrite_a=True)
+        if self._held_out is not None:
+            carried = self.carried[:, at].copy()
+            blas.dger(-1 / pivot[at], carried, pivot, a=self.carried, overwrite_a=True)
+        self.coefficients[at], self._alive[at] = 0.0, False
+        self._dropped += 1
+        if self._dropped == _REFACTORISE_EVERY and self._alive.any():
+            self._refactorise()
+
+    def _refactorise(self) -> None:
+        self.columns = self.columns[self._alive]
+        self._gram = self._gram[np.ix_(self._alive, self._alive)]
+        self._alive, self._dropped = np.ones(len(self.columns), bool), 0
+        upper = lapack.dpotri(lapack.dpotrf(self._gram)[0])[0]
+        self.inverse = np.asfortranarray(upper + np.triu(upper, 1).T)
+        self.coefficients = self.inverse @ self._xy[self.columns]
+        if self._held_out is not None:
+            self.carried = np.asfortranarray(self._held_out[:, self.columns] @ self.inverse)
+
+
+def _cholesky(gram: np.ndarray, alpha: float) -> np.ndarray | None:
+    """The factor of `gram + alpha I` (`gram` is used up), or None if it is ill-conditioned."""
+    gram.flat[:: len(gram) + 1] += alpha
+    scale = np.sqrt(gram.diagonal())
+    factor, failed = lapack.dpotrf(gram)
+    if failed:
+        return None
+    # Units alone do no harm to a Cholesky factor, so judge it with a unit diagonal.
+    norm = (np.abs(gram) @ (1 / scale) / scale).max()
+    return factor if lapack.dpocon(factor / scale, norm)[0] > _WORST_RCOND else None

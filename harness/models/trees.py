@@ -1,0 +1,370 @@
+"""Growing and walking decision trees on binned columns (Numba).
+
+A histogram cell is one integer. For one output (regression, or two classes, whose Gini impurity
+is the variance of 0 and 1) its low bits hold the rows' weight and its high bits their weighted
+target in fixed point, so a row costs one addition and ties are exact. With more classes there is
+a cell of weight for each class. Indices are unsigned because Numba checks signed ones for
+wrap-around.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit, uint64
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from harness.models.binning import BINS
+
+_CHUNK = 16  # columns whose histograms fit in the first-level cache together
+_FEW_ROWS = 96  # up to here, noting which bins are occupied is cheaper than scanning all
+
+
+class Trees(NamedTuple):
+    """Several trees in flat arrays. A leaf has column -1, and `child` is its row of `values`."""
+
+    roots: np.ndarray
+    column: np.ndarray
+    last_left_bin: np.ndarray
+    child: np.ndarray  # the left one; the right one follows it
+    values: np.ndarray
+    importance: np.ndarray  # summed over the trees, each of which adds up to 1
+
+
+class Rules(NamedTuple):
+    outputs: int
+    max_features: int
+    min_leaf: int
+    max_depth: int
+    bootstrap: bool
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _below(state: np.ndarray, bound: int) -> int:
+    """A random integer under `bound`, from the high bits of a 64-bit linear congruence."""
+    state[0] = state[0] * uint64(6364136223846793005) + uint64(1442695040888963407)
+    return ((state[0] >> uint64(32)) * uint64(bound)) >> uint64(32)
+
+
+@njit(cache=True, nogil=True)
+def bootstrap_weights(state: np.ndarray, rows: int) -> np.ndarray:
+    weights = np.zeros(rows, np.int64)
+    for _ in range(rows):
+        weights[_below(state, rows)] += 1
+    return weights
+
+
+@njit(cache=True, nogil=True)
+def grow(bins: np.ndarray, y: np.ndarray, rules: Rules, seeds: np.ndarray) -> Trees:
+    """One tree for each seed."""
+    most_leaves = len(seeds) * len(y)
+    trees = Trees(
+        np.empty(len(seeds), np.int32),
+        np.empty(2 * most_leaves, np.int32),
+        np.zeros(2 * most_leaves, np.uint8),
+        np.empty(2 * most_leaves, np.int32),
+        np.empty((most_leaves, rules.outputs)),
+        np.zeros(bins.shape[1]),
+    )
+    nodes = leaves = 0
+    for tree in range(len(seeds)):
+        trees.roots[tree] = nodes
+        state = seeds[tree : tree + 1].copy()
+        weights = bootstrap_weights(state, len(y)) if rules.bootstrap else np.ones(len(y), np.int64)
+        nodes, leaves = _grow_tree(bins, y, weights, rules, state, trees, nodes, leaves)
+    return Trees(
+        trees.roots,
+        trees.column[:nodes].copy(),
+        trees.last_left_bin[:nodes].copy(),
+        trees.child[:nodes].copy(),
+        trees.values[:leaves].copy(),
+        trees.importance,
+    )
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _grow_tree(
+    bins: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray,
+    rules: Rules,
+    state: np.ndarray,
+    trees: Trees,
+    root: int,
+    leaves: int,
+) -> tuple[int, int]:
+    rows = np.flatnonzero(weights).astype(np.uint32)
+    spare, cells, slots = np.empty_like(rows), np.empty(len(rows), np.int64), np.zeros_like(rows)
+    columns, outputs = np.arange(bins.shape[1]).astype(np.uint32), rules.outputs
+    histogram, occupied = np.zeros(_CHUNK * BINS * outputs, np.int64), np.zeros(_CHUNK, np.uint64)
+    totals, left_totals, gains = np.zeros(outputs), np.zeros(outputs), np.zeros(len(columns))
+    pending, nodes = [(root, 0, len(rows), 0)], root + 1
+    while pending:
+        node, start, end, depth = pending.pop()
+        weight, spread = _summarise(y, weights, rows, start, end, totals)
+        best, best_column, best_bin, unit, shift = -1.0, -1, 0, 1.0, 0
+        if spread > 0 and depth < rules.max_depth and end - start >= 2 * rules.min_leaf:
+            unit, shift, total = _pack(
+                y, weights, rows, start, end, totals, weight, spread, cells, slots
+            )
+            # A leaf holds the weight of `min_leaf` distinct rows, since the cells do not count them.
+            least = 1 + (rules.min_leaf - 1) * weight / (end - start)
+            # Any column that parts two rows is as good as another.
+            wanted, tried = 1 if end - start == 2 else rules.max_features, 0
+            while tried < len(columns) and (tried < wanted or best_column < 0):
+                count = min(_CHUNK, len(columns) - tried, wanted - tried if tried < wanted else 4)
+                for at in range(tried, tried + count):
+                    other = uint64(at) + _below(state, len(columns) - at)
+                    columns[uint64(at)], columns[other] = columns[other], columns[uint64(at)]
+                _fill(
+                    bins,
+                    rows,
+                    cells,
+                    slots,
+                    start,
+                    end,
+                    columns,
+                    tried,
+                    count,
+                    outputs,
+                    histogram,
+                    occupied,
+                )
+                for at in range(count):
+                    if outputs == 1:
+                        gain, last = _scan(
+                            histogram, at, occupied[at], weight, total, shift, least, best
+                        )
+                    else:
+                        gain, last = _scan_classes(
+                            histogram, at, occupied[at], weight, totals, left_totals, least, best
+                        )
+                    if gain > best:
+                        best, best_column, best_bin = gain, columns[tried + at], last
+                tried += count
+        trees.column[node] = best_column
+        if best_column < 0:
+            for output in range(outputs):
+                trees.values[leaves, output] = totals[output] / weight
+            trees.child[node], leaves = leaves, leaves + 1
+            continue
+        gains[best_column] += best * unit**2 * weight
+        middle, trees.last_left_bin[node] = _partition(
+            bins, rows, spare, start, end, best_column, best_bin
+        )
+        trees.child[node] = nodes
+        pending.append((nodes + 1, middle, end, depth + 1))
+        pending.append((nodes, start, middle, depth + 1))
+        nodes += 2
+    total_gain = gains.sum()
+    for column in range(len(gains) if total_gain > 0 else 0):
+        trees.importance[column] += gains[column] / total_gain
+    return nodes, leaves
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _summarise(
+    y: np.ndarray, weights: np.ndarray, rows: np.ndarray, start: int, end: int, totals: np.ndarray
+) -> tuple[int, float]:
+    """The node's weight and the range of its targets; `totals` gets each output's sum."""
+    for output in range(len(totals)):
+        totals[output] = 0.0
+    weight, total, low, high = 0, 0.0, np.inf, -np.inf
+    for at in range(uint64(start), uint64(end)):
+        row = rows[at]
+        weight, total = weight + weights[row], total + weights[row] * y[row]
+        low, high = min(low, y[row]), max(high, y[row])
+        if len(totals) > 1:
+            totals[uint64(y[row])] += weights[row]
+    if len(totals) == 1:
+        totals[0] = total
+    return weight, high - low
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _pack(
+    y: np.ndarray,
+    weights: np.ndarray,
+    rows: np.ndarray,
+    start: int,
+    end: int,
+    totals: np.ndarray,
+    weight: int,
+    spread: float,
+    cells: np.ndarray,
+    slots: np.ndarray,
+) -> tuple[float, int, int]:
+    """What each row adds to a cell. Returns the fixed point's unit and shift, and the sum."""
+    if len(totals) > 1:
+        for at in range(uint64(start), uint64(end)):
+            cells[at], slots[at] = weights[rows[at]], y[rows[at]]
+        return 1.0, 0, 0
+    shift = 12
+    while weight >> shift:
+        shift += 1
+    mean, steps, total = totals[0] / weight, (1 << (62 - 2 * shift)) / spread, 0
+    for at in range(uint64(start), uint64(end)):
+        cells[at] = weights[rows[at]] * ((np.int64((y[rows[at]] - mean) * steps) << shift) + 1)
+        total += cells[at]
+    return 1 / steps, shift, total >> shift
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _fill(
+    bins: np.ndarray,
+    rows: np.ndarray,
+    cells: np.ndarray,
+    slots: np.ndarray,
+    start: int,
+    end: int,
+    columns: np.ndarray,
+    first: int,
+    count: int,
+    outputs: int,
+    histogram: np.ndarray,
+    occupied: np.ndarray,
+) -> None:
+    """The histograms of `count` columns, and a mask of the bins that may be occupied in each."""
+    stride = uint64(outputs)
+    if end - start <= _FEW_ROWS:
+        for at in range(uint64(count)):
+            column, offset, mask = columns[uint64(first) + at], at * uint64(BINS), uint64(0)
+            for each in range(uint64(start), uint64(end)):
+                code = uint64(bins[rows[each], column])
+                histogram[(offset + code) * stride + slots[each]] += cells[each]
+                mask |= uint64(1) << code
+            occupied[at] = mask
+        return
+    for each in range(uint64(start), uint64(end)):
+        row, cell, slot = rows[each], cells[each], slots[each]
+        for at in range(uint64(count)):
+            code = uint64(bins[row, columns[uint64(first) + at]])
+            histogram[(at * uint64(BINS) + code) * stride + slot] += cell
+    for at in range(uint64(count)):
+        occupied[at] = ~uint64(0)
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _scan(
+    histogram: np.ndarray,
+    at: int,
+    mask: int,
+    weight: int,
+    total: int,
+    shift: int,
+    least: float,
+    best: float,
+) -> tuple[float, int]:
+    """The split that beats `best` (squared error saved, over the weight). Clears the histogram."""
+    left, last, mean = 0, 0, total / weight
+    while mask:
+        code = uint64(trailing_zeros(mask))
+        mask &= mask - uint64(1)
+        left += histogram[uint64(at * BINS) + code]
+        histogram[uint64(at * BINS) + code] = 0
+        on_left = float(left & ((1 << shift) - 1))
+        on_right = weight - on_left
+        excess = (float(left >> shift) - on_left * mean) ** 2
+        if (excess > best * on_left * on_right) & (min(on_left, on_right) >= least):
+            best, last = excess / (on_left * on_right), np.int64(code)
+    return best, last
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _scan_classes(
+    histogram: np.ndarray,
+    at: int,
+    mask: int,
+    weight: int,
+    totals: np.ndarray,
+    left: np.ndarray,
+    least: float,
+    best: float,
+) -> tuple[float, int]:
+    """`_scan` for Gini impurity, which is the squared error of all the classes' indicators."""
+    classes, on_left, last = uint64(len(totals)), 0.0, 0
+    for each in range(classes):
+        left[each] = 0.0
+    while mask:
+        code = uint64(trailing_zeros(mask))
+        mask &= mask - uint64(1)
+        offset, added = (uint64(at * BINS) + code) * classes, 0
+        for each in range(classes):
+            added += histogram[offset + each]
+            left[each] += histogram[offset + each]
+            histogram[offset + each] = 0
+        on_left += added
+        on_right = weight - on_left
+        if added and min(on_left, on_right) >= least:
+            share, excess = on_left / weight, 0.0
+            for each in range(classes):
+                excess += (left[each] - share * totals[each]) ** 2
+            if excess > best * on_left * on_right:
+                best, last = excess / (on_left * on_right), np.int64(code)
+    return best, last
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _partition(
+    bins: np.ndarray,
+    rows: np.ndarray,
+    spare: np.ndarray,
+    start: int,
+    end: int,
+    column: int,
+    last: int,
+) -> tuple[int, int]:
+    """Part the rows, keeping their order. The threshold goes midway across the empty bins."""
+    left, right, below, above = uint64(start), uint64(0), 0, BINS
+    for at in range(uint64(start), uint64(end)):
+        row = rows[at]
+        code = np.int64(bins[row, uint64(column)])
+        goes_left = code <= last
+        rows[left], spare[right] = row, row
+        left, right = left + uint64(goes_left), right + uint64(not goes_left)
+        below, above = max(below, code * goes_left), min(above, code + BINS * goes_left)
+    for at in range(right):
+        rows[left + at] = spare[at]
+    return np.int64(left), (below + above - 1) // 2
+
+
+@njit(cache=True, nogil=True)
+def add_predictions(
+    trees: Trees, first: int, last: int, bins: np.ndarray, sums: np.ndarray
+) -> None:
+    column, last_left_bin, child = trees.column, trees.last_left_bin, trees.child
+    for root in trees.roots[first:last]:
+        for row in range(len(bins)):
+            node = uint64(root)
+            while column[node] >= 0:
+                node = uint64(child[node] + (bins[row, uint64(column[node])] > last_left_bin[node]))
+            for output in range(sums.shape[1]):
+                sums[row, output] += trees.values[child[node], output]
+
+
+@njit(cache=True, nogil=True)
+def add_swap_effects(
+    trees: Trees, bins: np.ndarray, donors: np.ndarray, feature_of: np.ndarray, effects: np.ndarray
+) -> None:
+    """Add to `effects[f, row]` the change when the row takes feature f from its donor row.
+
+    Only the features on a row's path can change its leaf. Columns of feature -1 are passed over.
+    """
+    column, last_left_bin, child = trees.column, trees.last_left_bin, trees.child
+    seen, changed = np.full(len(effects), -1), np.empty((len(effects), 2), np.int64)
+    for tree, root in enumerate(trees.roots):
+        for row in range(len(bins)):
+            node, count, visit = root, 0, tree * len(bins) + row
+            while column[node] >= 0:
+                feature = feature_of[column[node]]
+                if feature >= 0 and seen[feature] != visit:
+                    seen[feature], other = visit, node
+                    while column[other] >= 0:
+                        source = donors[row] if feature_of[column[other]] == feature else row
+                        other = child[other] + (bins[source, column[other]] > last_left_bin[other])
+                    changed[count, 0], changed[count, 1], count = feature, child[other], count + 1
+                node = child[node] + (bins[row, column[node]] > last_left_bin[node])
+            for at in range(count):
+                for output in range(effects.shape[2]):
+                    effects[changed[at, 0], row, output] += (
+                        trees.values[changed[at, 1], output] - trees.values[child[node], output]
+                    )
