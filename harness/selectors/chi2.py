@@ -1,0 +1,68 @@
+"""The chi-squared test of counts against classes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtrc, chdtri
+from sklearn.utils import Tags
+
+from harness.data.columns import Columns
+from harness.data.prepare import extremes
+from harness.data.target import Target
+from harness.errors import InputError
+from harness.selectors.base import ScoreSelector, TakesSparse
+from harness.selectors.moments import class_indicators
+from harness.selectors.problem import Problem
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Chi2Selector(TakesSparse, ScoreSelector):
+    """Reads columns as counts, in their own units.
+
+    A categorical feature gets the statistic that one column would need for the same p-value.
+    """
+
+    task: str = "classification"
+
+    evidence = "chi-squared"
+
+    def check(self, target: Target, key: str = "selector") -> None:
+        super().check(target, key)
+        if not target.n_classes:
+            raise InputError(
+                f"{key}=chi2 needs classes, but the task is regression. "
+                "Use selector=f_test or selector=mutual_info."
+            )
+
+    def check_columns(self, columns: Columns) -> None:
+        _refuse_negative(columns.numeric_names, np.fmin.reduce(columns.numbers, axis=0))
+
+    def measure(self, problem: Problem) -> np.ndarray:
+        X, layout = problem.unscaled, problem.layout
+        _refuse_negative(layout.names[layout.owner], extremes(X)[0])
+        members = class_indicators(problem.target)
+        observed = members @ X
+        expected = np.outer(members.mean(axis=1), observed.sum(axis=0))
+        cells = (observed - expected) ** 2 / np.where(expected > 0, expected, np.inf)
+        statistic, freedom = layout.total(cells.sum(axis=0)), max(1, len(members) - 1)
+        several = layout.widths > 2
+        p_value = chdtrc(freedom * (layout.widths[several] - 1), statistic[several])
+        statistic[several] = np.where(
+            p_value > 1e-280, chdtri(freedom, p_value), statistic[several]
+        )
+        return statistic
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = True
+        return tags
+
+
+def _refuse_negative(names: list[str] | np.ndarray, lowest: np.ndarray) -> None:
+    negative = [repr(names[at]) for at in np.flatnonzero(lowest < 0)]
+    if negative:
+        more = f" and {len(negative) - 5} more" if len(negative) > 5 else ""
+        raise InputError(
+            f"Negative values in data: {', '.join(negative[:5])}{more}. selector=chi2 reads columns "
+            "as counts. Leave these out with dataset.drop, or use selector=f_test."
+        )
