@@ -58,7 +58,9 @@ class Draws:
     def at_least(self, floor: float) -> "Draws":
         if self.plain[0] > floor + 1e-12:
             return self
-        return Draws(*(np.full_like(each, floor) for each in (self.plain, self.inside, self.outside)))
+        return Draws(
+            *(np.full_like(each, floor) for each in (self.plain, self.inside, self.outside))
+        )
 
 
 class Bootstrap:

@@ -54,11 +54,11 @@ class Choice:
 
 
 def choose(
-    draws: Draws, sizes: np.ndarray, beats: np.ndarray, widening: float, pick: str = "best"
+    draws: Draws, sizes: np.ndarray, beats: np.ndarray, widening: float, pick: str, best: int | None
 ) -> Choice:
     """The best candidate, the smallest that cannot be told from it, and the `pick` of the two."""
     by_size = np.lexsort((-draws.plain, sizes))
-    best = int(_first_best(draws.plain[None], by_size)[0])
+    best = int(_first_best(draws.plain[None], by_size)[0]) if best is None else best
     against_best = gains_over(draws, draws[[best]], widening)
     # A subset that is not shown to beat the baseline is no stand-in for one that is.
     eligible = beats | ~beats[best]
@@ -87,11 +87,15 @@ class Estimate:
     optimism: float
 
     def as_score(self, metric: Metric) -> dict[str, float]:
-        value, *ends = np.clip(metric.sign * np.array([self.value, self.low, self.high]), *metric.bounds)
+        value, *ends = np.clip(
+            metric.sign * np.array([self.value, self.low, self.high]), *metric.bounds
+        )
         return {"value": float(value), "low": float(min(ends)), "high": float(max(ends))}
 
 
-def estimate(draws: Draws, winner: int, widening: float, picks: np.ndarray | None = None) -> Estimate:
+def estimate(
+    draws: Draws, winner: int, widening: float, picks: np.ndarray | None = None
+) -> Estimate:
     """The winner's merit. With each resample's own `picks`, it is corrected for the picking.
 
     Each resample's pick is scored on the rows that the resample left out (Tsamardinos et al.

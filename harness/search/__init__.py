@@ -1,0 +1,1 @@
+"""SubsetSearch: candidates, folds, tuning, the cache and parallel execution."""

@@ -1,0 +1,102 @@
+"""Finished pieces of work, by content key. A miss is `None`, and only ever costs time."""
+
+import contextlib
+import os
+import pickle
+import threading
+import uuid
+from collections import OrderedDict
+from pathlib import Path
+from typing import Any, Protocol
+
+import xxhash
+
+_CHECKSUM_BYTES = 8
+
+
+class Cache(Protocol):
+    def get(self, key: str) -> Any: ...
+
+    def put(self, key: str, value: Any) -> None: ...
+
+
+class MemoryCache:
+    """Forgets the least recently used values beyond `most_bytes` (by their `nbytes`)."""
+
+    def __init__(self, most_bytes: float = 2**29) -> None:
+        self._most_bytes, self._bytes, self._lock = most_bytes, 0, threading.Lock()
+        self._values: OrderedDict[str, tuple[Any, int]] = OrderedDict()
+
+    def get(self, key: str) -> Any:
+        with self._lock:
+            if key not in self._values:
+                return None
+            self._values.move_to_end(key)
+            return self._values[key][0]
+
+    def put(self, key: str, value: Any) -> None:
+        size = getattr(value, "nbytes", 1000)
+        if size > self._most_bytes:
+            return
+        with self._lock:
+            self._bytes += size - self._values.pop(key, (None, 0))[1]
+            self._values[key] = value, size
+            while self._bytes > self._most_bytes:
+                self._bytes -= self._values.popitem(last=False)[1][1]
+
+    def clear(self) -> None:
+        with self._lock:
+            self._values.clear()
+            self._bytes = 0
+
+
+class DiskCache:
+    """One checksummed file for each key, renamed into place.
+
+    With no index to share or to lose, runs at once and runs that are killed need no locks.
+    """
+
+    def __init__(self, folder: str | Path, most_bytes: float = 2e9) -> None:
+        self.folder, self._most_bytes, self._written = Path(folder), most_bytes, 0
+
+    def get(self, key: str) -> Any:
+        path = self.folder / key
+        try:
+            stored = memoryview(path.read_bytes())
+        except OSError:
+            return None
+        checksum, content = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+        if checksum != xxhash.xxh3_64_digest(content):
+            return None
+        with contextlib.suppress(OSError):
+            path.touch()
+        return pickle.loads(content)
+
+    def put(self, key: str, value: Any) -> None:
+        content = pickle.dumps(value, protocol=5)
+        partial = self.folder / f"{uuid.uuid4().hex}.partial"
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            partial.write_bytes(xxhash.xxh3_64_digest(content) + content)
+            partial.replace(self.folder / key)
+        except OSError:
+            with contextlib.suppress(OSError):
+                partial.unlink()
+        self._written += len(content)
+        if self._written > self._most_bytes / 10:
+            self.trim()
+
+    def trim(self) -> None:
+        """Delete the least recently used entries beyond the size bound."""
+        self._written, entries = 0, []
+        with contextlib.suppress(OSError), os.scandir(self.folder) as listing:
+            for entry in listing:
+                with contextlib.suppress(OSError):
+                    entries.append((entry.stat().st_mtime, entry.stat().st_size, entry.path))
+        total = 0
+        for _, size, path in sorted(entries, reverse=True):
+            # A file takes at least a block, which also bounds how many there are.
+            total += max(size, 4096)
+            if total > self._most_bytes:
+                with contextlib.suppress(OSError):
+                    Path(path).unlink()

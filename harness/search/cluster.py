@@ -1,0 +1,89 @@
+"""The same tasks on a Dask cluster, through joblib."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from joblib import Parallel, delayed, parallel_config
+
+from harness.errors import InputError, RunError
+from harness.fingerprint import code_census, modules_of
+from harness.search.tasks import Data
+from harness.search.workers import Results, Task, run_task
+
+_PATIENCE_SECONDS = 5
+
+
+class ClusterWorkers:
+    def __init__(self, client: Any, data: Data) -> None:
+        self._client, self._data = client, data
+        self.count = sum(client.nthreads().values())
+
+    def map(self, tasks: Sequence[Task]) -> Results:
+        from distributed import KilledWorker
+        from distributed.client import FutureCancelledError
+
+        parallel = Parallel(-1, return_as="generator_unordered", batch_size=1)
+        try:
+            yield from parallel(
+                delayed(run_task)(at, function, self._data, *arguments)
+                for at, (function, arguments) in enumerate(tasks)
+            )
+        except (KilledWorker, FutureCancelledError, OSError) as error:
+            raise RunError(
+                f"The cluster lost its workers or its scheduler ({type(error).__name__}). "
+                "Start them again, with more memory if that ran out; the same command resumes."
+            ) from error
+
+
+@contextlib.contextmanager
+def cluster_workers(address: str, data: Data, code: Any) -> Iterator[ClusterWorkers]:
+    """Workers that hold the data and are known to run the same `code` as this process."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError(f"cluster={address} needs Dask: pip install 'dask[distributed]'") from None
+    try:
+        client = Client(address, timeout=_PATIENCE_SECONDS)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"cluster={address} cannot be reached ({error}). Start `dask scheduler` there, "
+            "and give the address that it prints."
+        ) from None
+    with client:
+        _check_cluster(client, address, sorted(modules_of(code)))
+        with parallel_config(backend="dask", client=client, scatter=[data]):
+            yield ClusterWorkers(client, data)
+
+
+def _check_cluster(client: Any, address: str, modules: list[str]) -> None:
+    """joblib hangs without a word where a task's module is missing, so ask every process first."""
+    try:
+        client.wait_for_workers(1, timeout=_PATIENCE_SECONDS)
+    except TimeoutError:
+        raise InputError(
+            f"cluster={address} has no workers. Start `dask worker {address}`."
+        ) from None
+
+    # A local function travels by value, so it runs even where this package is missing.
+    def census() -> dict[str, str]:
+        try:
+            from harness.fingerprint import code_census
+        except ImportError as error:
+            return {"error": str(error)}
+        return code_census(modules)
+
+    ours = code_census(modules)
+    for where, theirs in {
+        "the scheduler": client.run_on_scheduler(census),
+        **client.run(census),
+    }.items():
+        differing = [name for name in ours if theirs.get(name) != ours[name]]
+        if differing:
+            problem = theirs.get(
+                "error", f"it lacks, or has another version of, {', '.join(differing)}"
+            )
+            raise InputError(
+                f"cluster={address}: {where} cannot run this job: {problem}. Start the scheduler "
+                "and every worker in an environment like this one, with your own modules on PYTHONPATH."
+            )
