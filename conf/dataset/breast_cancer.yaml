@@ -1,0 +1,2 @@
+# Bundled with scikit-learn. Every key of file.yaml applies, and a path replaces the source.
+source: breast_cancer

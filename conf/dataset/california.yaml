@@ -1,0 +1,2 @@
+# scikit-learn downloads this one on first use.
+source: california

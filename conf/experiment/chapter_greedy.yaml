@@ -1,0 +1,13 @@
+# @package _global_
+# Greedy forward search by AUC on a synthetic table, until a step gains next to nothing.
+defaults:
+  - override /dataset: synthetic
+  - override /selector: forward
+
+metric: roc_auc
+dataset:
+  rows: 1000
+  features: 100
+  classes: 2
+selector:
+  tol: 0.002

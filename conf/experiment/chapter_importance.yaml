@@ -1,0 +1,9 @@
+# @package _global_
+# Diabetes: the features whose forest importance is above the mean.
+defaults:
+  - override /selector: forest
+
+selector:
+  threshold: mean
+  model:
+    max_features: 1.0

@@ -1,0 +1,2 @@
+# Every usable feature.
+_target_: harness.selectors.NoSelector

@@ -1,0 +1,6 @@
+# Only impute and encode.
+derive: []
+scale: []
+max_missing: 0.8   # a feature with a larger share of missing cells is never chosen
+min_level_rows: 3  # rarer levels share one indicator
+max_levels: 64     # and so do those beyond the commonest

@@ -1,0 +1,102 @@
+"""Handing a run or a sweep to Hydra, and turning its errors into ours."""
+
+import argparse
+import os
+import re
+import secrets
+import sys
+from pathlib import Path
+from typing import Any
+
+import hydra
+from hydra.core.config_search_path import ConfigSearchPath
+from hydra.core.config_store import ConfigStore
+from hydra.core.plugins import Plugins
+from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from hydra.experimental.callback import Callback
+from hydra.plugins.search_path_plugin import SearchPathPlugin
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from yaml import YAMLError
+
+from harness.cli.overrides import for_hydra
+from harness.errors import InputError, suggest
+
+_PACKAGE = Path(__file__).parent.parent
+# A wheel has the files inside the package, and a checkout beside it.
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+
+
+class UserConfigFirst(SearchPathPlugin):
+    """Hydra would rank a user's files below the built-in ones, and so ignore them silently."""
+
+    def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
+        flags = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+        flags.add_argument("--config-dir", "-cd")
+        folders = [
+            "conf",
+            flags.parse_known_args([a for a in sys.argv[1:] if a != "-c"])[0].config_dir,
+        ]
+        for folder in folders:
+            if folder and Path(folder).is_dir():
+                search_path.prepend("user", f"file://{Path(folder).resolve()}")
+
+
+class SweepWatcher(Callback):
+    """Hydra swallows a callback's errors, so this one only notes where the sweep goes."""
+
+    def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
+        from harness.cli.job import SESSION
+
+        SESSION.begin_sweep(Path(config.hydra.sweep.dir))
+
+
+def run_job(config: DictConfig) -> None:
+    from harness.cli import job
+
+    job.run_job(config)
+
+
+def launch(arguments: list[str]) -> int:
+    main_config = OmegaConf.load(CONF / "config.yaml")
+    # Under another name, so that an unrelated ./conf/config.yaml is not taken for it.
+    ConfigStore.instance().store("harness", main_config)
+    Plugins.instance().register(UserConfigFirst)
+    suffix = secrets.token_hex(3)
+    OmegaConf.register_new_resolver("unique", lambda: suffix, replace=True)
+    os.environ["HYDRA_FULL_ERROR"] = "1"
+    if sys.version_info >= (3, 14):
+        # argparse now inspects help texts, and rejects the lazy one that Hydra 1.3 gives it.
+        argparse.ArgumentParser._check_help = lambda *_: None  # type: ignore[attr-defined,unused-ignore]
+    sys.argv[1:] = for_hydra(arguments)
+    try:
+        hydra.main(str(CONF), "harness", version_base="1.3")(run_job)()
+    except (HydraException, OmegaConfBaseException, YAMLError) as error:
+        raise InputError(_explained(error, main_config)) from None
+    job = sys.modules.get("harness.cli.job")
+    return job.SESSION.finish() if job else 0
+
+
+def _explained(error: Exception, main_config: Any) -> str:
+    text = str(error).split("\nConfig search path")[0].strip()
+    if isinstance(error, MissingConfigException) and error.options:
+        group, _, name = str(error.missing_cfg_file).rpartition("/")
+        return f"{group}={name} is unknown. {suggest(name, error.options)}"
+    if isinstance(error, OverrideParseException):
+        return (
+            f"{error.override.lstrip('+')} cannot be read as key=value. Put a value with spaces or "
+            "marks in quotes, and write a list as [a,b]."
+        )
+    if match := re.match(r"Could not override '\w+@(.+)'", text):
+        return f"{match[1]} is not a key of this selector. Remove it, or choose another selector."
+    if match := re.match(r"Could not override '([\w.]+)'", text):
+        groups = [each.name for each in CONF.iterdir() if each.is_dir()]
+        head, dot, rest = match[1].partition(".")
+        known = [name + dot + rest for name in (*groups, *main_config) if name != "defaults"]
+        if head != "hydra":
+            return f"{match[1]} is an unknown key. {suggest(match[1], known)}"
+    if match := re.match(r"Ambiguous value for argument '\+*([^=]+)=(.+)'", text):
+        key, values = match[1], match[2]
+        in_one_run = f", or write {key}=[{values}] to sweep within one" if "." in key else ""
+        return f"{key}={values} has several values. Add -m to make a run of each{in_one_run}."
+    return text if error.__cause__ is None else f"{text}: {error.__cause__}"

@@ -1,0 +1,97 @@
+"""A comparison of runs in the terminal."""
+
+from typing import Any
+
+from harness.cli.terminal import say, show_notes, show_table, shown_path
+from harness.data.notes import count, listing
+from harness.runs.wording import figure, interval, winner_sentence
+
+_MOST_RUNS, _MOST_SUBSETS = 40, 5
+
+
+def show_comparison(comparison: dict[str, Any]) -> None:
+    for group in comparison["groups"]:
+        if group["reason"]:
+            say(f"Ranked apart, for {group['reason']}:", "bold")
+        about = [group["dataset"], f"target {group['target']}", count(group["rows"], "row")]
+        say(" · ".join([*about, group["folds"], group["metric_label"]]), "dim")
+        say()
+        say(winner_sentence(group), "bold")
+        say()
+        notes = {n["message"]: n for run in group["runs"] for n in run["warnings"]}
+        show_notes([], list(notes.values())[:_MOST_SUBSETS])
+        _show_runs(group)
+        say()
+        _show_subsets(group)
+        say()
+    for each in comparison["failed"]:
+        say(f"{each['status']}: {shown_path(each['path'])}", "red", wrap=False)
+        if each["command"]:
+            say(f"  {each['command']}", "dim", wrap=False)
+        say(f"  {each['error']}", wrap=False)
+
+
+def _show_runs(group: dict[str, Any]) -> None:
+    like, runs = group["winner"]["references"]["baseline"]["value"], group["runs"][:_MOST_RUNS]
+    # Keys that every run shows go in the header, which leaves room for 80 columns.
+    shared = [key for key in runs[0]["settings"] if all(key in run["settings"] for run in runs)]
+    rows = []
+    for rank, run in enumerate(runs):
+        label, against = f" {run['label']}", run["against_leader"]
+        for key in shared:
+            label = label.replace(f" {key}=", " ")
+        gap = f"{figure(against['gain'], like, signed=True)} {interval(against, like)}"
+        rows.append(
+            [
+                label.strip(),
+                run["n_features"],
+                figure(run["score"], like),
+                "yes" if run["beats_baseline"] else "no",
+                gap if rank else "leader",
+                f"{run['stability']:.2f}",
+                f"{run['seconds']:.1f}s",
+            ]
+        )
+    metric = group["metric_label"].replace("balanced ", "balanced\n")
+    headers = [
+        " ".join(shared) or "run",
+        "size",
+        metric,
+        "beats\nbase",
+        "gain over the\nleader [95%]",
+    ]
+    show_table([*headers, "stab-\nility", "time"], rows, "wrrllrr")
+    if len(group["runs"]) > len(runs):
+        say(f"  and {len(group['runs']) - len(runs)} more, with --csv or --json", "dim")
+
+
+def _show_subsets(group: dict[str, Any]) -> None:
+    like, winner, smallest = (
+        group["winner"]["references"]["baseline"]["value"],
+        group["winner"],
+        group["smallest"],
+    )
+    say(f"Winner ({len(winner['selected'])}): {listing(winner['selected'], 20)}")
+    say(f"  {shown_path(winner['path'])}", "dim", wrap=False)
+    if smallest["n_features"] < len(winner["selected"]):
+        score = figure(smallest["score"], like)
+        say(
+            f"Smallest tied with it ({smallest['n_features']}, {score}): {listing(smallest['features'], 20)}"
+        )
+        say(
+            f"  {shown_path(smallest['path'])}, candidate {smallest['candidate']}",
+            "dim",
+            wrap=False,
+        )
+    if subsets := group["subsets"]:
+        say(f"Distinct subsets that beat the baseline: {len(subsets)}. The smallest:")
+        for subset in subsets[:_MOST_SUBSETS]:
+            say(f"  {figure(subset['score'], like)}  {listing(subset['features'], 8)}")
+    winning = sum(run["beats_baseline"] for run in group["runs"])
+    agreed = [
+        f"{each['feature']} ({each['runs']})" for each in group["agreement"] if each["share"] > 0.5
+    ]
+    if winning > 1:
+        say(
+            f"Chosen by most of the {winning} runs that beat it: {listing(agreed, 15) or 'no feature'}"
+        )

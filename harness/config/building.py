@@ -1,0 +1,126 @@
+"""Estimators from their YAML: `_target_`, blocks by task or metric, and lists to sweep."""
+
+import functools
+import importlib
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from harness.data.target import TASKS
+from harness.errors import InputError, suggest
+from harness.evidence.metrics import METRICS
+from harness.selectors.base import CUTS, Selector
+from harness.selectors.outside import OutsideSelector
+
+_EXTRAS = ("lightgbm", "xgboost", "catboost")
+_BLOCKS = (*TASKS, *METRICS)
+
+
+@dataclass
+class Builder:
+    """Gathers, as it builds, the lists to sweep and the spaces to tune, by their dotted keys."""
+
+    task: str
+    metric: str
+    grid: dict[str, list[Any]] = field(default_factory=dict)
+    space: dict[str, Any] = field(default_factory=dict)
+
+    def build(self, node: Any, key: str, sweeps: bool = True) -> Any:
+        if isinstance(node, list):
+            return [self.build(item, key, sweeps=False) for item in node]
+        if not isinstance(node, Mapping):
+            return node
+        if not {"_target_", *TASKS} & set(node):
+            return {name: self.build(item, f"{key}.{name}", sweeps) for name, item in node.items()}
+        params = self._flattened(node, key)
+        factory = _locate(key, params.pop("_target_"))
+        if params.pop("_partial_", False):
+            return _partial(factory, self.build(params, key, sweeps=False))
+        space, view = params.pop("space", None) or {}, params.pop("view", None)
+        if key in ("selector", "model"):
+            self._add_space(key, space)
+        _check_names(key, factory, params)
+        values = {
+            name: self._value(value, f"{key}.{name}", sweeps) for name, value in params.items()
+        }
+        try:
+            built = factory(**values)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{key}: {error}. Correct its keys.") from None
+        return built if view is None else OutsideSelector(selector=built, view=view)
+
+    def selector(self, node: Any) -> Selector:
+        built = self.build(node, "selector")
+        return built if isinstance(built, Selector) else OutsideSelector(selector=built)
+
+    def _value(self, value: Any, key: str, sweeps: bool) -> Any:
+        """A list is swept, unless it holds estimators; a list in a list is one value."""
+        is_sweep = sweeps and isinstance(value, list) and "_target_" not in str(value)
+        if not is_sweep or key.endswith(".keep"):
+            return self.build(value, key, sweeps and not isinstance(value, list))
+        self.grid[key] = value
+        return value[0] if value else None
+
+    def _flattened(self, node: Mapping[str, Any], key: str) -> dict[str, Any]:
+        """The task's block, then the metric's, then the top level. A null means the default."""
+        own = {name: value for name, value in node.items() if name not in _BLOCKS}
+        # With its own `_target_`, a model owes nothing to the blocks of the file that it replaces.
+        blocks = (
+            []
+            if "_target_" in own and all("_target_" in (node.get(t) or {}) for t in TASKS)
+            else [self.task, self.metric]
+        )
+        params: dict[str, Any] = {}
+        for part in (*(node.get(name) or {} for name in blocks), own):
+            params = _merged(params, part)
+        if "_target_" not in params:
+            raise InputError(f"{key} has no _target_ for {self.task}. Add one, or choose another.")
+        return {name: value for name, value in params.items() if value is not None}
+
+    def _add_space(self, key: str, space: Any) -> None:
+        if not isinstance(space, Mapping):
+            raise InputError(f"{key}.space={space} is not valid. Map parameters to their ranges.")
+        self.space |= {f"{key}.{name}": value for name, value in space.items() if value is not None}
+
+
+def _merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    both = [n for n in over if isinstance(over[n], Mapping) and isinstance(base.get(n), Mapping)]
+    return {**base, **over, **{name: _merged(base[name], over[name]) for name in both}}
+
+
+def _partial(function: Callable[..., Any], keywords: dict[str, Any]) -> Any:
+    return functools.partial(function, **keywords) if keywords else function
+
+
+def _locate(key: str, target: Any) -> Any:
+    module_name, _, name = str(target).rpartition(".")
+    try:
+        module = importlib.import_module(module_name or name)
+    except ImportError as error:
+        package = module_name.partition(".")[0]
+        fix = (
+            f"Install it: pip install {package}"
+            if package in _EXTRAS
+            else ("Install it, or put its file in the working directory.")
+        )
+        raise InputError(f"{key}._target_={target} cannot be imported ({error}). {fix}") from None
+    if not callable(getattr(module, name, None)):
+        public = [each for each in dir(module) if not each.startswith("_")]
+        raise InputError(f"{key}._target_={target} does not exist. {suggest(name, public)}")
+    return getattr(module, name)
+
+
+def _check_names(key: str, factory: Any, params: Mapping[str, Any]) -> None:
+    parameters = inspect.signature(factory).parameters
+    if any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
+        return
+    for name, value in params.items():
+        if name not in parameters:
+            cuts = [cut for cut in CUTS if cut in parameters]
+            hint = (
+                f"It cuts by {' or '.join(cuts)}."
+                if name in CUTS and cuts
+                else suggest(name, parameters)
+            )
+            raise InputError(f"{key}.{name}={value} is no key of {factory.__name__}. {hint}")
