@@ -157,6 +157,6 @@ def _is_run(folder: Path) -> bool:
 
 def _read_csv(path: Path, text: list[str]) -> pd.DataFrame:
     """The `text` columns stay text, without the apostrophe that guards against formulas."""
-    options = {"keep_default_na": False, "na_values": [""], "float_precision": "round_trip"}
+    options = {"keep_default_na": False, "na_values": [""]}
     table = pd.read_csv(path, converters=dict.fromkeys(text, undefused), **options)
     return table.fillna(dict.fromkeys(text, ""))
