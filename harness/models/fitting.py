@@ -131,13 +131,13 @@ def predict_all(
 def _one_by_one(
     fits: Sequence[Fit], X: np.ndarray, target: Target, X_test: np.ndarray, seed: int
 ) -> list[np.ndarray]:
-    present, predictions = np.unique(target.values) if target.n_classes else [], []
+    present, predictions = np.unique(target.values if target.n_classes else []), []
     for model, columns in fits:
         train, test = take_columns(X, columns), take_columns(X_test, columns)
         if type(model) is Logistic and len(columns) and len(present) > 1:
             weights = fit_weights(train, outputs_of(target.values), model.alpha)
             shares = class_probabilities(weights[:, 1:] @ test.T + weights[:, :1])
-            predictions.append(over_all_classes(shares, np.asarray(present), target.n_classes))
+            predictions.append(over_all_classes(shares, present, target.n_classes))
         else:
             # Other fits share these matrices, and an estimator may write to what it is given.
             train, test = (

@@ -25,7 +25,8 @@ class Forest(BaseEstimator):
     """The parameters mean what they do in scikit-learn's forests.
 
     `max_features="auto"` is a third of the columns for regression and their square root for
-    classes. The first trees of a forest are the smaller forest with the same `random_state`.
+    classes. Under the bootstrap, `min_samples_leaf` bounds a leaf's weight, at that many typical
+    rows. The first trees of a forest are the smaller forest with the same `random_state`.
     """
 
     n_estimators: int = 100

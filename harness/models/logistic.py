@@ -178,21 +178,25 @@ def _objective(
 def _hessian(designs: np.ndarray, fitted: np.ndarray, alpha: float) -> np.ndarray:
     (batch, terms, rows), outputs = designs.shape, fitted.shape[1]
     hessian = np.zeros((batch, outputs * terms, outputs * terms))
+    diagonal, magnitude = np.arange(outputs * terms), np.zeros((batch, outputs * terms))
     for part in blocks(rows, batch * outputs * terms, cells=1 << 22):
         design, share = designs[..., part], fitted[..., part]
         if outputs == 1:
             weighted = design * np.sqrt(share * (1 - share))
             hessian += weighted @ weighted.swapaxes(1, 2)
+            magnitude = hessian[:, diagonal, diagonal]
             continue
         weighted = (share[:, :, None] * design[:, None]).reshape(batch, outputs * terms, -1)
         hessian -= weighted @ weighted.swapaxes(1, 2)
         own = weighted @ design.swapaxes(1, 2)
+        magnitude += own[:, diagonal, diagonal % terms]
         for start in range(0, outputs * terms, terms):
             block = slice(start, start + terms)
             hessian[:, block, block] += own[:, block]
-    diagonal = np.arange(outputs * terms)
-    # The tiny term settles the intercepts' common shift, and singular unpenalised designs.
-    hessian[:, diagonal, diagonal] += alpha * (diagonal % terms > 0) + 1e-10 * rows
+    # The tiny terms settle the intercepts' common shift, singular unpenalised designs, and copies
+    # of a column so large that the penalty is lost in rounding.
+    settling = 1e-10 * rows + 1e-12 * magnitude
+    hessian[:, diagonal, diagonal] += alpha * (diagonal % terms > 0) + settling
     return hessian
 
 

@@ -10,7 +10,7 @@ wrap-around.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit, uint64
+from numba import int64, njit, uint64
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from harness.models.binning import BINS
@@ -106,7 +106,7 @@ def _grow_tree(
             unit, shift, total = _pack(
                 y, weights, rows, start, end, totals, weight, spread, cells, slots
             )
-            # A leaf holds the weight of `min_leaf` distinct rows, since the cells do not count them.
+            # Cells do not count rows, so a leaf must hold the weight of `min_leaf` typical ones.
             least = 1 + (rules.min_leaf - 1) * weight / (end - start)
             # Any column that parts two rows is as good as another.
             wanted, tried = 1 if end - start == 2 else rules.max_features, 0
@@ -203,7 +203,7 @@ def _pack(
         shift += 1
     mean, steps, total = totals[0] / weight, (1 << (62 - 2 * shift)) / spread, 0
     for at in range(uint64(start), uint64(end)):
-        cells[at] = weights[rows[at]] * ((np.int64((y[rows[at]] - mean) * steps) << shift) + 1)
+        cells[at] = weights[rows[at]] * ((int64((y[rows[at]] - mean) * steps) << shift) + 1)
         total += cells[at]
     return 1 / steps, shift, total >> shift
 
@@ -265,7 +265,7 @@ def _scan(
         on_right = weight - on_left
         excess = (float(left >> shift) - on_left * mean) ** 2
         if (excess > best * on_left * on_right) & (min(on_left, on_right) >= least):
-            best, last = excess / (on_left * on_right), np.int64(code)
+            best, last = excess / (on_left * on_right), int64(code)
     return best, last
 
 
@@ -299,7 +299,7 @@ def _scan_classes(
             for each in range(classes):
                 excess += (left[each] - share * totals[each]) ** 2
             if excess > best * on_left * on_right:
-                best, last = excess / (on_left * on_right), np.int64(code)
+                best, last = excess / (on_left * on_right), int64(code)
     return best, last
 
 
@@ -317,14 +317,14 @@ def _partition(
     left, right, below, above = uint64(start), uint64(0), 0, BINS
     for at in range(uint64(start), uint64(end)):
         row = rows[at]
-        code = np.int64(bins[row, uint64(column)])
+        code = int64(bins[row, uint64(column)])
         goes_left = code <= last
         rows[left], spare[right] = row, row
         left, right = left + uint64(goes_left), right + uint64(not goes_left)
         below, above = max(below, code * goes_left), min(above, code + BINS * goes_left)
     for at in range(right):
         rows[left + at] = spare[at]
-    return np.int64(left), (below + above - 1) // 2
+    return int64(left), (below + above - 1) // 2
 
 
 @njit(cache=True, nogil=True)

@@ -63,6 +63,6 @@ def _refuse_negative(names: list[str] | np.ndarray, lowest: np.ndarray) -> None:
     if negative:
         more = f" and {len(negative) - 5} more" if len(negative) > 5 else ""
         raise InputError(
-            f"Negative values in data: {', '.join(negative[:5])}{more}. selector=chi2 reads columns "
-            "as counts. Leave these out with dataset.drop, or use selector=f_test."
+            f"Negative values in data: {', '.join(negative[:5])}{more}. selector=chi2 reads "
+            "columns as counts. Leave these out with dataset.drop, or use selector=f_test."
         )

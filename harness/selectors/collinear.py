@@ -80,8 +80,9 @@ class CollinearSelector(NeedsNoTarget, CountedSelector):
         position = {name: at for at, name in enumerate(layout.names)}
         dropped = np.flatnonzero(selection.displaced_by != "")
         dropped = dropped[np.argsort(-selection.score[dropped], kind="stable")]
-        pairs = [(at, position[selection.displaced_by[at]]) for at in dropped]
-        shown = pd.unique(np.append(np.ravel(pairs), np.arange(len(problem))).astype(int))
+        twins = np.array([position[name] for name in selection.displaced_by[dropped]], int)
+        pairs = np.column_stack([dropped, twins])
+        shown = pd.unique(np.append(pairs, np.arange(len(problem))))
         shown = shown[~layout.categorical[shown]][:_SHOWN_FEATURES]
         details: dict[str, Any] = {
             "pairs": [
@@ -93,8 +94,8 @@ class CollinearSelector(NeedsNoTarget, CountedSelector):
             matrix = self._measurer(problem).correlations(shown, shown).round(4).tolist()
             names = layout.names[shown].tolist()
             details["correlation"] = {"method": self.method, "features": names, "matrix": matrix}
-        numeric = [np.array(pair) for pair in pairs if not layout.categorical[list(pair)].any()]
-        if numeric:
+        numeric = pairs[~layout.categorical[pairs].any(axis=1)]
+        if len(numeric):
             details["scatter"] = self._scatter(problem, numeric[0])
         return details
 

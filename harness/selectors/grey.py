@@ -75,11 +75,16 @@ def _sequences(problem: Problem, reference: np.ndarray) -> Iterator[np.ndarray]:
             first = layout.starts[block.start]
             yield _normalised(dense_columns(X, slice(first, first + block.stop - block.start)))
             continue
-        values = X[:, layout.starts[block]]
+        values = _normalised(X[:, layout.starts[block]])
         for at in np.flatnonzero(layout.categorical[block]):
-            levels = X[:, layout.columns([block.start + at])]
-            values[:, at] = levels @ (reference @ levels / levels.sum(axis=0).clip(1))
-        yield _normalised(values)
+            values[:, at] = _stand_in(X[:, layout.columns([block.start + at])], reference)
+        yield values
+
+
+def _stand_in(levels: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    means = _normalised(levels @ (reference @ levels / levels.sum(axis=0).clip(1)))
+    # A few means fill their whole range, and would overshoot even a reference that follows them.
+    return means * min(1.0, reference.std() / (means.std() or 1.0))
 
 
 def _normalised(X: np.ndarray) -> np.ndarray:

@@ -39,16 +39,17 @@ class LassoSelector(ScoreSelector):
         return super().has_cut() or self.alpha is not None
 
     def rank(self, problem: Problem, depth: int | None) -> Ranking:
-        layout = problem.layout
-        model = SparseLinear(
-            problem.standardised, problem.target, self.l1_ratio, problem.keep[layout.owner]
-        )
+        layout, shares = problem.layout, problem.level_shares
+        # Indicators vary little, and unless scaled too would enter after columns of noise.
+        spread = np.sqrt(np.where(shares * (1 - shares) > 0, shares * (1 - shares), 1.0))
+        X = problem.standardised / spread if shares.any() else problem.standardised
+        model = SparseLinear(X, problem.target, self.l1_ratio, problem.keep[layout.owner])
         if self.alpha is not None:
             for penalty in [*(p for p in _path(model, problem) if p > self.alpha), self.alpha]:
                 model.fit(penalty)
-            sizes = effect_sizes(model.coefficients, layout, problem.level_shares)
-            order = ranked_by(sizes, problem).order
-            return Ranking(order[sizes[order] > 0], sizes)
+            sizes = effect_sizes(model.coefficients / spread, layout, shares)
+            ranked = ranked_by(sizes, problem).order
+            return Ranking(ranked[sizes[ranked] > 0], sizes)
         order, scores, waiting = [], np.where(problem.keep, np.nan, 0.0), ~problem.keep
         for penalty in _path(model, problem):
             model.fit(penalty)

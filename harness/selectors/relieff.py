@@ -15,8 +15,8 @@ from harness.selectors.problem import Problem
 class ReliefFSelector(ScoreSelector):
     """The mean gap to the nearest misses, less that to the nearest hits, over `n_samples` rows.
 
-    Gaps are shares of a column's range; two levels are a typical such gap apart. Misses of each class weigh as
-    the class does. In regression a hit is a row whose target is within a standard deviation.
+    Gaps are shares of a column's range; two levels are a typical such gap apart. Misses of each
+    class weigh as the class does. In regression a hit's target is within a standard deviation.
     """
 
     n_neighbors: int = 10

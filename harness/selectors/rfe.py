@@ -126,7 +126,7 @@ class _Ridges:
         if self._shrinking is None:
             self._shrinking = ShrinkingRidge(self._moments, columns, self._alpha)
         self._present[columns] = False
-        for column in np.flatnonzero(self._present):
+        for column in np.flatnonzero(self._present).tolist():
             self._shrinking.drop(column)
         self._present[:], self._present[columns] = False, True
         return self._shrinking.coefficients[None, self._present[self._shrinking.columns]]
