@@ -1,0 +1,146 @@
+"""The kinds of plot that several sections share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
+from matplotlib.ticker import MaxNLocator, NullLocator
+
+from harness.report.blocks import setting_text
+from harness.report.drawing import BLUE, GREY, INK, WIDTH, canvas, room_for, shortened
+from harness.runs.wording import reference_label
+
+MOST_POINTS = 1000
+_TRIVIAL_DASHES = {"baseline": (5, 3), "mean": (1, 2), "drift": (6, 2, 1, 2), "recent": (1, 2)}
+
+
+def scale_x(axes: Axes, values: Any) -> None:
+    """Ticks at the values themselves, on a logarithmic axis if they span a wide range."""
+    distinct = np.unique(np.asarray(values, float))
+    positive = distinct[distinct > 0]
+    if len(positive) > 2 and distinct[0] >= 0 and positive[-1] >= 20 * positive[0]:
+        if distinct[0] > 0:
+            axes.set_xscale("log")
+        else:
+            axes.set_xscale("symlog", linthresh=positive[0], linscale=0.3)
+        axes.xaxis.set_minor_locator(NullLocator())
+    places = axes.xaxis.get_transform().transform(distinct)
+    longest = max(len(setting_text(value)) for value in distinct.tolist())
+    gap, ticks = np.ptp(places) * (0.04 + 0.022 * longest), [0]
+    for at, place in enumerate(places):
+        if place - places[ticks[-1]] > gap:
+            ticks.append(at)
+    axes.set_xticks(distinct[ticks], [setting_text(value) for value in distinct[ticks].tolist()])
+
+
+def score_axis(axes: Axes, label: str) -> None:
+    axes.set_ylabel(label)
+    axes.grid(axis="y")
+
+
+def baseline_lines(result: dict[str, Any]) -> list[dict[str, Any]]:
+    """The arguments of `axhline` for each predictor that needs no features."""
+    return [
+        {
+            "y": result["references"][name]["value"],
+            "label": reference_label(result, name),
+            "dashes": dashes,
+            "color": GREY,
+            "linewidth": 1.1,
+        }
+        for name, dashes in _TRIVIAL_DASHES.items()
+        if name in result["references"]
+    ]
+
+
+def crop_blow_ups(axes: Axes, scores: Any, baseline: float, higher_is_better: bool) -> str:
+    """Keep scores far worse than the baseline from flattening the rest. Returns what to say."""
+    sign = 1 if higher_is_better else -1
+    merits = sign * np.asarray(scores, float)
+    best = max(merits.max(), sign * baseline)
+    span = max(best - sign * baseline, 0.5 * abs(baseline), best - merits.max()) or 1.0
+    floor = sign * baseline - 2 * span
+    if merits.min() >= floor:
+        return ""
+    axes.set_ylim(*sorted([sign * floor, sign * (best + 0.3 * span)]))
+    return " Scores far worse than the baseline lie off the chart."
+
+
+def scatter(x: Any, y: Any, x_label: str, y_label: str) -> tuple[Figure, Axes]:
+    """Of a fixed sample of the points, if there are many."""
+    shown = np.random.default_rng(0).choice(len(x), min(len(x), MOST_POINTS), replace=False)
+    figure, axes = canvas(2.7, left=0.9)
+    alpha = 0.6 if len(shown) < 200 else 0.35
+    axes.plot(np.asarray(x)[shown], np.asarray(y)[shown], "o", color=BLUE, alpha=alpha, mew=0)
+    axes.set(xlabel=shortened(x_label, 46), ylabel=shortened(y_label, 36))
+    axes.grid()
+    return figure, axes
+
+
+def heatmap(
+    values: Any,
+    rows: Sequence[str],
+    columns: Sequence[str],
+    *,
+    scale: str = "",
+    x_label: str = "",
+    y_label: str = "",
+    **colours: Any,
+) -> tuple[Figure, AxesImage]:
+    """`scale` names the colour bar, if there is to be one. Without `rows`, no cell is named."""
+    left, right = max(0.5, room_for(rows) + 0.25 * bool(y_label)), 0.9 if scale else 0.15
+    width = WIDTH - left - right
+    height = max(0.17 * len(rows), min(2.4, 0.5 * len(rows))) if rows else width
+    slanted = _is_crowded(columns, width)
+    bottom = 0.25 * bool(x_label) + (room_for(columns) if slanted else 0.3)
+    figure, axes = canvas(height, left=left, right=right, top=0.12, bottom=bottom)
+    image = axes.imshow(np.asarray(values, float), aspect="auto", interpolation="none", **colours)
+    upright = {"rotation": 90, "ha": "right", "va": "center", "rotation_mode": "anchor"}
+    axes.set_xticks(range(len(columns)), columns, **(upright if slanted else {}))
+    axes.set_yticks(range(len(rows)), rows)
+    axes.tick_params(length=0, labelsize=9)
+    axes.spines[:].set_visible(False)
+    axes.set(xlabel=x_label, ylabel=y_label)
+    if scale:
+        bar = axes.inset_axes((1 + 0.08 / width, 0, 0.1 / width, 1))
+        figure.colorbar(image, cax=bar, label=scale, ticks=MaxNLocator(4))
+        bar.spines[:].set_visible(False)
+        bar.tick_params(length=0, labelsize=8.5)
+    return figure, image
+
+
+def _is_crowded(labels: Sequence[str], width: float) -> bool:
+    return room_for(labels) - 0.2 > width / max(1, sum(map(bool, labels)))
+
+
+def write_in_cells(image: AxesImage, texts: Sequence[Sequence[str]]) -> None:
+    """Does nothing where the cells are too narrow for their texts."""
+    axes = image.axes
+    cell = axes.get_position().width * WIDTH / len(texts[0])
+    if room_for(text for row in texts for text in row) - 0.2 > cell:
+        return
+    colours = image.to_rgba(np.ma.asarray(image.get_array()))
+    is_dark = (colours[..., :3] @ (0.3, 0.59, 0.11) < 0.5) & (colours[..., 3] > 0)
+    for (row, column), dark in np.ndenumerate(is_dark):
+        colour = "white" if dark else INK
+        axes.text(column, row, texts[row][column], color=colour, size=8.5, ha="center", va="center")
+
+
+def membership(chosen: Any, rows: Sequence[str], columns: Sequence[str], x_label: str) -> Figure:
+    """A grid of squares, filled where `chosen`."""
+    left = room_for(rows)
+    figure, axes = canvas(0.2 * len(rows), left=left, top=0.1)
+    size = min(10.0, 55 * (WIDTH - left - 0.15) / len(columns))
+    for filled, colour in (True, BLUE), (False, "#e3e8ed"):
+        y, x = np.nonzero(np.asarray(chosen) == filled)
+        axes.plot(x, y, "s", color=colour, ms=size, mew=0)
+    step = -(-len(columns) // 12)
+    axes.set_xticks(range(0, len(columns), step), columns[::step])
+    axes.set_yticks(range(len(rows)), rows)
+    axes.set(xlabel=x_label, xlim=(-0.5, len(columns) - 0.5), ylim=(len(rows) - 0.5, -0.5))
+    axes.tick_params(length=0, labelsize=9)
+    axes.spines[:].set_visible(False)
+    return figure

@@ -1,0 +1,95 @@
+"use strict";
+
+function textToCopy(button) {
+  const box = button.closest(".subset, .command");
+  if (button.dataset.copy === "command") return box.querySelector("pre").textContent;
+  const names = Array.from(box.querySelectorAll("li"), (item) => item.textContent);
+  if (button.dataset.copy === "lines") return names.join("\n");
+  return `[${names.map((name) => JSON.stringify(name)).join(", ")}]`;
+}
+
+async function copy(text) {
+  try {
+    await navigator.clipboard.writeText(text);
+    return true;
+  } catch {
+    // The clipboard API is closed to pages served over plain HTTP, and inside some previews.
+    const area = Object.assign(document.createElement("textarea"), { value: text });
+    area.style.position = "fixed";
+    document.body.prepend(area);
+    area.select();
+    const copied = document.execCommand("copy");
+    area.remove();
+    return copied;
+  }
+}
+
+function enableCopying(button) {
+  const label = button.textContent;
+  button.addEventListener("click", async () => {
+    button.textContent = (await copy(textToCopy(button))) ? "Copied" : "Not allowed";
+    setTimeout(() => (button.textContent = label), 1500);
+  });
+}
+
+// Only a page of rows is ever in the document, so that 10,000 features stay quick.
+function enableFeatureTable(section) {
+  const PAGE = 200, FATE = 1, FOLDS = 4;
+  const find = (selector) => section.querySelector(selector);
+  const headers = Array.from(section.querySelectorAll("th"));
+  const rows = JSON.parse(find("script").textContent);
+  const collator = new Intl.Collator(undefined, { numeric: true });
+  let shown = PAGE;
+
+  function tableRow(row) {
+    const line = document.createElement("tr");
+    row.forEach((value, column) => {
+      const cell = line.insertCell();
+      cell.className = headers[column].className;
+      cell.textContent = value ?? "";
+    });
+    if (row[FOLDS] !== null) line.cells[FOLDS].append(`/${find("table").dataset.folds}`);
+    line.cells[FATE].classList.add(/selected|kept/.test(row[FATE]) ? "better" : "unclear");
+    return line;
+  }
+
+  function draw() {
+    const query = find("input").value.trim().toLowerCase();
+    const matches = (value) => typeof value === "string" && value.toLowerCase().includes(query);
+    const found = rows.filter((row) => row.some(matches));
+    find("tbody").replaceChildren(...found.slice(0, shown).map(tableRow));
+    find(".more").hidden = found.length <= shown;
+    const counts = [found.length, rows.length].map((count) => count.toLocaleString("en"));
+    const cut = found.length > shown ? `; the first ${shown} are shown` : "";
+    find("[role=status]").textContent = `${counts.join(" of ")} columns${cut}`;
+  }
+
+  function drawFromTop() {
+    shown = PAGE;
+    draw();
+    find(".scroll").scrollTop = 0;
+  }
+
+  function sortBy(column) {
+    const sign = headers[column].getAttribute("aria-sort") === "ascending" ? -1 : 1;
+    headers.forEach((header) => header.removeAttribute("aria-sort"));
+    headers[column].setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+    const isBlank = (value) => value === null || value === "";
+    rows.sort(({ [column]: a }, { [column]: b }) => {
+      if (isBlank(a) || isBlank(b)) return isBlank(a) - isBlank(b);
+      return sign * (typeof a === "string" ? collator.compare(a, b) : a - b);
+    });
+    drawFromTop();
+  }
+
+  headers.forEach((header, column) => header.addEventListener("click", () => sortBy(column)));
+  find("input").addEventListener("input", drawFromTop);
+  find(".more").addEventListener("click", () => {
+    shown += PAGE;
+    draw();
+  });
+  draw();
+}
+
+document.querySelectorAll("[data-copy]").forEach(enableCopying);
+document.querySelectorAll("#features").forEach(enableFeatureTable);
