@@ -23,6 +23,15 @@ def test_missing_and_infinite_cells_and_a_column_constant_in_one_fold(name, buil
     assert features.loc["once", "share_of_folds"] <= 0.5
 
 
+def test_a_class_that_a_training_fold_lacks(name, build, planted):
+    X, y = planted(3, site=True, rows=40)
+    y = np.where(X.index == 0, -1, y)
+    k = None if name == "none" else 2
+    search = SubsetSearch(build(name, 3), k=k, cv=2, n_jobs=1).fit(X, y)
+    assert np.isfinite(search.score_["value"])
+    assert search.predict_proba(X).shape == (40, 4)
+
+
 def test_of_two_identical_columns_the_earlier_wins(name, classes, build, planted):
     if name in DRAWS_LOTS:
         pytest.skip("ties are settled by the seed")

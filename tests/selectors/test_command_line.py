@@ -30,7 +30,8 @@ FEWER_TREES = {
 @pytest.fixture
 def run_on_planted(cli, planted, tmp_path):
     def run(classes, *arguments):
-        X, y = planted(classes, site=True)
+        # Boosting wants 20 rows a leaf, so each level needs that many in a fold.
+        X, y = planted(classes, site=True, rows=500)
         X.assign(y=y).to_csv(tmp_path / "table.csv", index=False)
         outcome = cli("dataset.path=table.csv", "dataset.target=y", *QUICK, *arguments)
         assert outcome.status == 0, outcome.err
@@ -130,6 +131,12 @@ def test_the_commands_in_the_guide(cli, command):
     if "lightgbm" in command and not importlib.util.find_spec("lightgbm"):
         pytest.skip("lightgbm is not installed")
     assert "bmi" in cli(*shlex.split(command)[1:], *QUICK).result["selected"]
+
+
+def test_the_python_example_in_the_guide():
+    (code,), names = examples("selectors.md", "python"), {}
+    exec(code, names)
+    assert names["fitted"].support_.sum() == 5
 
 
 def test_the_guide_lists_every_selector(name):

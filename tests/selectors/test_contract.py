@@ -101,6 +101,8 @@ def test_scikit_learn_estimator_checks(name, build):
     if name in ("forward", "backward", "rfe", "forest", "chain", "octane"):
         # These files name a model for one task, and the checks bring targets of both kinds.
         selector = type(selector)()
+    if hasattr(selector, "folds"):
+        selector.set_params(folds=2)
     results = check_estimator(selector, on_skip=None, on_fail=None)
     assert not {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
 
