@@ -76,7 +76,7 @@ class Run:
 
     def predictions(self) -> tuple[ScoredRows, dict[str, np.ndarray]]:
         """The scored rows, and what each trivial predictor and each `candidate_<n>` said."""
-        dataset = self.result["dataset"]
+        dataset, in_time = self.result["dataset"], self.result["validation"]["scheme"] == "time"
         with self.reading(layout.PREDICTIONS) as path, parquet.ParquetFile(path) as file:
             table = file.read(use_threads=False)
             columns = {name: table[name].to_numpy() for name in table.column_names}
@@ -88,7 +88,7 @@ class Run:
                     name: np.column_stack([columns[f"{name}:{c}"] for c in range(len(classes))])
                     for name in dict.fromkeys(name.partition(":")[0] for name in columns)
                 }
-        return ScoredRows(row, fold, unit, stratum, target), columns
+        return ScoredRows(row, fold, unit, stratum, target, in_time), columns
 
     def refuse_to_overwrite(self, outputs: Iterable[Path], source: Path | None) -> None:
         """Guards `source`, the run's own files and the data that it was fitted on."""
@@ -157,6 +157,5 @@ def _is_run(folder: Path) -> bool:
 
 def _read_csv(path: Path, text: list[str]) -> pd.DataFrame:
     """The `text` columns stay text, without the apostrophe that guards against formulas."""
-    options = {"keep_default_na": False, "na_values": [""]}
-    table = pd.read_csv(path, converters=dict.fromkeys(text, undefused), **options)
-    return table.fillna(dict.fromkeys(text, ""))
+    table = pd.read_csv(path, dtype=dict.fromkeys(text, "str"), keep_default_na=False, na_values=[""])
+    return table.assign(**{name: table[name].fillna("").map(undefused) for name in text})
