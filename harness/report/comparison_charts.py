@@ -72,7 +72,8 @@ def _baseline_style(group: dict[str, Any]) -> dict[str, Any]:
 def _ranking(group: dict[str, Any], labels: list[str]) -> Chart:
     runs, labels = pd.DataFrame(group["runs"][:_MOST_RUNS]), labels[:_MOST_RUNS]
     height = max(0.2 * len(runs), min(2.3, 0.45 * len(runs)))
-    chart, axes = canvas(height, left=room_for(labels), right=0.25, top=legend_room(3))
+    entries = 1 + runs["beats_baseline"].nunique()
+    chart, axes = canvas(height, left=room_for(labels), right=0.25, top=legend_room(entries))
     axes.hlines(runs.index, runs["low"], runs["high"], color=BLUE, alpha=0.45, linewidth=2.5)
     for beats, face, label in (True, BLUE, "beats the baseline"), (False, "white", "not shown to"):
         if len(own := runs[runs["beats_baseline"] == beats]):
@@ -84,7 +85,7 @@ def _ranking(group: dict[str, Any], labels: list[str]) -> Chart:
     axes.locator_params(axis="x", nbins=4)
     axes.grid(axis="x")
     add_legend(chart)
-    note = "Runs share their rows, so the gains in the table are sharper than these overlaps."
+    note = "Overlapping runs may still differ: the table's gains compare them row by row."
     if len(runs) < len(group["runs"]):
         note += f" The best {len(runs)} runs are drawn."
     return Chart("ranking", "Scores, with 95% intervals", chart, note)

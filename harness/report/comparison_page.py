@@ -78,7 +78,7 @@ def _labels(group: dict[str, Any]) -> dict[str, str]:
 
 def _ranking(group: dict[str, Any], home: Path) -> Table:
     like, runs = group["winner"]["references"]["baseline"]["value"], group["runs"][:_MOST_RUNS]
-    rows = [
+    rows: list[list[str | Cell]] = [
         [
             str(rank),
             Cell(run["label"], "name", link=_link(run["path"], home)),
@@ -94,7 +94,8 @@ def _ranking(group: dict[str, Any], home: Path) -> Table:
     ]
     headers = ["", "Run", "Features", f"{group['metric_label']} [95%]", "Beats baseline"]
     headers += ["Gain over the leader [95%]", "Stability", "Time", "Folder"]
-    note = "python -m harness report FOLDER draws a run's own page."
+    note = "Scores allow for each run's own pick; gains compare the picks' plain scores. "
+    note += "python -m harness report FOLDER draws a run's own page."
     if len(runs) < len(group["runs"]):
         note += f" The best {len(runs)} of {len(group['runs']):,} runs; compare --csv writes all."
     return Table("Ranking", headers, "rwrrlrrrl", rows, note, marked=0, wide=True)
@@ -106,7 +107,7 @@ def _gap(against: dict[str, Any], like: float) -> Cell:
 
 def _subsets(group: dict[str, Any]) -> Table:
     like, labels = group["winner"]["references"]["baseline"]["value"], _labels(group)
-    rows = [
+    rows: list[list[str | Cell]] = [
         [
             f"{each['n_features']:,}",
             figure(each["score"], like),
@@ -123,7 +124,7 @@ def _subsets(group: dict[str, Any]) -> Table:
 
 
 def _failed(failed: list[dict[str, Any]], home: Path) -> Table:
-    rows = [
+    rows: list[list[str | Cell]] = [
         [
             Cell(each["status"], "worse"),
             _relative(each["path"], home),

@@ -62,7 +62,7 @@ def crop_blow_ups(axes: Axes, scores: Any, baseline: float, higher_is_better: bo
     merits = sign * np.asarray(scores, float)
     best = max(merits.max(), sign * baseline)
     span = max(best - sign * baseline, 0.5 * abs(baseline), best - merits.max()) or 1.0
-    floor = sign * baseline - 2 * span
+    floor = sign * baseline - 5 * span
     if merits.min() >= floor:
         return ""
     axes.set_ylim(*sorted([sign * floor, sign * (best + 0.3 * span)]))
@@ -93,17 +93,22 @@ def heatmap(
     """`scale` names the colour bar, if there is to be one. Without `rows`, no cell is named."""
     left, right = max(0.5, room_for(rows) + 0.25 * bool(y_label)), 0.9 if scale else 0.15
     width = WIDTH - left - right
-    height = max(0.17 * len(rows), min(2.4, 0.5 * len(rows))) if rows else width
+    height = max(0.17 * len(rows), min(2.4, 0.9 * len(rows))) if rows else width
     slanted = _is_crowded(columns, width)
     bottom = 0.25 * bool(x_label) + (room_for(columns) if slanted else 0.3)
     figure, axes = canvas(height, left=left, right=right, top=0.12, bottom=bottom)
     image = axes.imshow(np.asarray(values, float), aspect="auto", interpolation="none", **colours)
-    upright = {"rotation": 90, "ha": "right", "va": "center", "rotation_mode": "anchor"}
+    upright: dict[str, Any] = {
+        "rotation": 90,
+        "ha": "right",
+        "va": "center",
+        "rotation_mode": "anchor",
+    }
     axes.set_xticks(range(len(columns)), columns, **(upright if slanted else {}))
     axes.set_yticks(range(len(rows)), rows)
     axes.tick_params(length=0, labelsize=9)
     axes.spines[:].set_visible(False)
-    axes.set(xlabel=x_label, ylabel=y_label)
+    axes.set(xlabel=x_label, ylabel=y_label, facecolor="#e4e4e4")
     if scale:
         bar = axes.inset_axes((1 + 0.08 / width, 0, 0.1 / width, 1))
         figure.colorbar(image, cax=bar, label=scale, ticks=MaxNLocator(4))

@@ -31,7 +31,10 @@ def smallest_subset(run: Run) -> Names | None:
     names = run.candidates["features"][run.candidates["smallest"]].iloc[0]
     if not run.result["beats_baseline"] or len(names) >= len(run.result["selected"]):
         return None
-    title, note = "Smallest subset tied with the best", "search.pick=smallest delivers this one."
+    title, note = (
+        "Smallest tied subset",
+        "Not told apart from the best; search.pick=smallest delivers it.",
+    )
     return names_to_copy(title, names, note, run.result["dataset"]["keep"])
 
 
@@ -46,7 +49,7 @@ def _headlines(result: dict[str, Any]) -> list[tuple[str, str, str]]:
             f"95%: {figure(score['low'], like)} to {figure(score['high'], like)}",
         ),
         (result["baseline_label"], figure(like, like), direction(result)),
-        ("Stability", figure(result["stability"], 10.0), "1: all folds agree; 0: chance"),
+        ("Stability", figure(result["stability"], 10.0), "1 if all folds agree"),
     ]
 
 

@@ -9,6 +9,7 @@ from harness.report import plots
 from harness.report.blocks import Chart
 from harness.report.drawing import BLUE, PALE, add_legend, canvas, room_for, shortened
 from harness.runs.reading import Run
+from harness.selectors.collinear import CollinearSelector
 
 _MOST_BARS = 30
 
@@ -63,7 +64,10 @@ def importance(run: Run) -> Importance | None:
         note += f" The first {len(shown)} of {len(table):,} are shown."
     if run.result["dataset"]["keep"]:
         note += " Features that are always kept are not ranked."
-    return Importance(evidence_label(run), bars, note)
+    evidence = evidence_label(run)
+    if evidence == CollinearSelector.evidence:
+        note += " Here a longer bar means more overlap with a feature above, not more importance."
+    return Importance(evidence, bars, note)
 
 
 def _extents(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

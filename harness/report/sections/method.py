@@ -105,7 +105,8 @@ def _pairs(pairs: list[dict[str, Any]]) -> Table:
     note = ""
     if len(rows) < len(pairs):
         note = f"The strongest {len(rows)} of {len(pairs):,}; {layout.FEATURES} has all."
-    return Table("Dropped as collinear", ["Dropped", "In favour of", "|r|"], "wwr", rows, note)
+    headers = ["Dropped", "In favour of", "|r|"]
+    return Table("Dropped as collinear", headers, "wwr", rows, note, wide=True)
 
 
 def _grey(matrix: dict[str, Any]) -> list[Chart]:
@@ -160,4 +161,4 @@ def _tuned(run: Run, trials: pd.DataFrame) -> Table:
         for key in trials.columns[2 : trials.columns.get_loc("state")]
     ]
     note = "Values that differ widely between folds matter little, or are poorly determined."
-    return Table("Tuned parameters", ["Key", "Delivered", "Best in each fold"], "wrw", rows, note)
+    return Table("Tuned parameters", ["Key", "Delivered", "Best in each fold"], "lrw", rows, note)

@@ -7,6 +7,7 @@ from harness.report.blocks import Table, setting_text
 from harness.runs.wording import figure, folds_phrase
 
 _MOST_DECISIONS = 50
+_GROUPS = ("transforms", "selector", "model", "search", "validation")
 _RESAMPLED = {"shuffled": "rows", "groups": "whole groups", "time": "blocks of time"}
 
 
@@ -14,7 +15,7 @@ def record(result: dict[str, Any]) -> dict[str, Any]:
     decisions = [note["message"] for note in result["decisions"]]
     if (more := len(decisions) - _MOST_DECISIONS) > 0:
         decisions[_MOST_DECISIONS:] = [f"And {more:,} more, in result.json."]
-    choices = [f"{key}={name}" for key, name in reversed(result["choices"].items())]
+    choices = [f"{key}={name}" for key, name in result["choices"].items() if key in _GROUPS][::-1]
     return {
         "tables": [_reading(result["dataset"]), _folds(result)],
         "decisions": decisions,

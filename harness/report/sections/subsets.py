@@ -35,7 +35,7 @@ from harness.runs.reading import Run
 from harness.runs.wording import figure, interval
 
 _MOST_ROWS, _MOST_NAMES, _MOST_CELLS_A_SIDE = 100, 25, 20
-_MARKS = {
+_MARKS: dict[str, dict[str, Any]] = {
     "best": {"marker": "o", "ms": 11, "mec": ORANGE, "label": "best"},
     "smallest": {"marker": "s", "ms": 9, "mec": INK, "label": "smallest tied with it"},
     "tuned": {"marker": "D", "ms": 6, "mec": GREEN, "label": "tuned"},
@@ -63,6 +63,7 @@ def _curve(result: dict[str, Any], scored: pd.DataFrame, keys: list[str]) -> Cha
     everything = result["references"].get("all_features")
     if everything and not everything.get("blown_up"):
         lines.append({"y": everything["value"], "label": "all features", "color": GREEN, "lw": 1.1})
+    scored = scored.assign(smallest=scored["smallest"] & ~scored["best"])
     marks = [mark for mark in _MARKS if scored[mark].any()]
     chart, axes = canvas(top=legend_room(len(lines) + len(marks)))
     scored = scored.assign(x=_place_on_axis(axes, scored[key]))
@@ -115,7 +116,7 @@ def _heatmap(result: dict[str, Any], table: pd.DataFrame, across: str, down: str
         _thinned(columns),
         scale=result["metric_label"],
         x_label=shortened(key_label(across), 36),
-        y_label=shortened(key_label(down), 11 if len(rows) < 3 else 20),
+        y_label=shortened(key_label(down), 24),
         cmap="Blues" if higher else "Blues_r",
     )
     plots.write_in_cells(image, [[figure(value, like) for value in each] for each in grid])
@@ -123,7 +124,9 @@ def _heatmap(result: dict[str, Any], table: pd.DataFrame, across: str, down: str
         corner = (column[at] - 0.5, row[at] - 0.5)
         image.axes.add_patch(Rectangle(corner, 1, 1, fill=False, ec=ORANGE, lw=2, clip_on=False))
     note = "Darker is better, and the best setting is outlined."
-    if len(table) > grid.size:
+    if np.isnan(grid).any():
+        note += " A grey cell has no score of its own: it failed, or repeats another subset."
+    if table.duplicated([across, down]).any():
         note += " Each cell shows its best score over the other swept keys."
     return Chart("score_grid", f"Score by {key_label(across)} and {key_label(down)}", chart, note)
 
@@ -146,7 +149,7 @@ def _scores(run: Run, shown: pd.DataFrame, keys: list[str]) -> Table:
     like = result["references"]["baseline"]["value"]
     # The column of sizes would only repeat k.
     keys = [key for key in keys if key != "k" or (shown["k"] != shown["n_features"]).any()]
-    rows = [
+    rows: list[list[str | Cell]] = [
         [
             *(setting_text(row[key]) for key in keys),
             f"{row['n_features']:,}",
@@ -164,7 +167,8 @@ def _scores(run: Run, shown: pd.DataFrame, keys: list[str]) -> Table:
         note += f" The best {len(shown)} of {len(run.candidates):,}; {layout.CANDIDATES} has all."
     marked = int(np.argmax(shown["picked"]))
     columns = "r" * len(keys) + "rrrl"
-    return Table("Subsets tried", [*headers, "Beats baseline"], columns, rows, note, marked)
+    wide = len("".join(map(key_label, keys))) > 12 or len(keys) > 1
+    return Table("Subsets tried", [*headers, "Beats baseline"], columns, rows, note, marked, wide)
 
 
 def _outcome(row: dict[Any, Any]) -> Cell:
