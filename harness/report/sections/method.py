@@ -47,7 +47,7 @@ def _stages(stages: list[dict[str, Any]]) -> Table:
         [each["name"], each["evidence"], f"{each['features_in']:,}", f"{each['features_out']:,}"]
         for each in stages
     ]
-    return Table("Stages", ["Stage", "Judged by", "Features in", "Out"], "wwrr", rows, wide=True)
+    return Table("Stages", ["Stage", "Judged by", "Features in", "Out"], "lwrr", rows, wide=True)
 
 
 def _curve(curve: dict[str, Any], selected: int) -> Chart:

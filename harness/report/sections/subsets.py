@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
 from harness.data.notes import listing
+from harness.evidence.metrics import METRICS
 from harness.report import plots
 from harness.report.blocks import (
     Block,
@@ -70,7 +71,8 @@ def _curve(result: dict[str, Any], scored: pd.DataFrame, keys: list[str]) -> Cha
     swept = scored[~scored["tuned"]].sort_values("score", ascending=not result["higher_is_better"])
     leaders = swept.drop_duplicates("x").sort_values("x")
     x, y, margin = leaders["x"], leaders["score"], (leaders["high"] - leaders["low"]) / 2
-    axes.fill_between(x, y - margin, y + margin, color=BLUE, alpha=0.13, linewidth=0)
+    low, high = np.clip([y - margin, y + margin], *METRICS[result["metric"]].bounds)
+    axes.fill_between(x, low, high, color=BLUE, alpha=0.13, linewidth=0)
     others = swept.drop(leaders.index).head(plots.MOST_POINTS)
     axes.plot(others["x"], others["score"], "o", color=PALE, ms=3)
     axes.plot(x, y, "o-", color=BLUE, zorder=3)
