@@ -9,6 +9,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from benchmarks.contests import CONTESTS, Contest, Work
+from benchmarks.measuring import print_header, print_row
 
 _COLUMNS = ("work", "shape", "peer", "peer seconds", "our seconds", "ratio", "target", "agrees")
 _MOST_RUNS, _ENOUGH_SECONDS = 5, 2.0
@@ -47,18 +48,13 @@ def _excuse(error: Exception) -> str:
     return f"the peer failed: {type(error).__name__}: {first_line[:80]}"
 
 
-def _print_row(cells: Any) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.peers", description=__doc__)
     parser.add_argument("--only", choices=CONTESTS, action="append", help="may be repeated")
     parser.add_argument("--quick", action="store_true", help="tiny tables: for agreement only")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    _print_row(_COLUMNS)
-    _print_row(["---"] * len(_COLUMNS))
+    print_header(*_COLUMNS)
     for name in options.only or CONTESTS:
         if not options.quick:
             # The tiny tables first, so that no time includes an import or a compilation.
@@ -66,7 +62,7 @@ def main() -> None:
                 list(rows(contest, 1))
         for contest in CONTESTS[name](options.quick):
             for row in rows(contest, 1 if options.quick else _MOST_RUNS):
-                _print_row(row)
+                print_row(row)
 
 
 if __name__ == "__main__":

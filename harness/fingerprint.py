@@ -70,7 +70,7 @@ def _describe(value: Any, modules: set[str]) -> Any:
     if isinstance(value, _PLAIN):
         return value
     if isinstance(value, np.ndarray) and value.dtype != object:
-        return value.shape, value.dtype.str, xxhash.xxh3_128_hexdigest(value.ravel("F").view("B"))
+        return value.shape, value.dtype.str, xxhash.xxh3_128_hexdigest(value.ravel("F").data)
     if isinstance(value, Mapping):
         return [(key, _describe(item, modules)) for key, item in value.items()]
     if isinstance(value, list | tuple | np.ndarray):

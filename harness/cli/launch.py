@@ -46,9 +46,9 @@ class SweepWatcher(Callback):
     """Hydra swallows a callback's errors, so this one only notes where the sweep goes."""
 
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
-        from harness.cli.job import SESSION
+        from harness.cli.session import session
 
-        SESSION.begin_sweep(Path(config.hydra.sweep.dir))
+        session().begin_sweep(Path(config.hydra.sweep.dir))
 
 
 def run_job(config: DictConfig) -> None:
@@ -71,10 +71,15 @@ def launch(arguments: list[str]) -> int:
     sys.argv[1:] = for_hydra(arguments)
     try:
         hydra.main(str(CONF), "harness", version_base="1.3")(run_job)()
+        # Printing the config, for one, starts no session and need not import what it uses.
+        started = sys.modules.get("harness.cli.session")
+        return started.session().finish() if started else 0
     except (HydraException, OmegaConfBaseException, YAMLError) as error:
         raise InputError(_explained(error, main_config)) from None
-    job = sys.modules.get("harness.cli.job")
-    return job.SESSION.finish() if job else 0
+    finally:
+        if started := sys.modules.get("harness.cli.session"):
+            started.session().display.stop()
+            started.session.cache_clear()
 
 
 def _explained(error: Exception, main_config: Any) -> str:

@@ -41,7 +41,7 @@ _INFO_TOPICS = ("all", "config", "defaults", "defaults-tree", "plugins", "search
 def for_hydra(arguments: list[str]) -> list[str]:
     """Overrides first, then flags: argparse cannot take overrides on both sides of a flag."""
     flags: list[str] = []
-    overrides = []
+    overrides: list[str] = []
     for previous, argument in zip(["", *arguments], arguments, strict=False):
         is_value = previous in _FLAGS_WITH_VALUE or (
             previous in ("--info", "-i") and argument in _INFO_TOPICS

@@ -3,8 +3,8 @@
 from typing import Any
 
 from harness.cli.terminal import say, show_notes, show_table, shown_path
-from harness.data.notes import count, listing
-from harness.runs.wording import figure, interval, winner_sentence
+from harness.data.notes import listing
+from harness.runs.wording import about, figure, interval, short_labels, winner_sentence
 
 _MOST_RUNS, _MOST_SUBSETS = 40, 5
 
@@ -13,8 +13,8 @@ def show_comparison(comparison: dict[str, Any]) -> None:
     for group in comparison["groups"]:
         if group["reason"]:
             say(f"Ranked apart, for {group['reason']}:", "bold")
-        about = [group["dataset"], f"target {group['target']}", count(group["rows"], "row")]
-        say(" · ".join([*about, group["folds"], group["metric_label"]]), "dim")
+        data = about(group["dataset"], group["target"], group["rows"])
+        say(" · ".join([*data, group["folds"], group["metric_label"]]), "dim")
         say()
         say(winner_sentence(group), "bold")
         say()
@@ -34,16 +34,14 @@ def show_comparison(comparison: dict[str, Any]) -> None:
 def _show_runs(group: dict[str, Any]) -> None:
     like, runs = group["winner"]["references"]["baseline"]["value"], group["runs"][:_MOST_RUNS]
     # Keys that every run shows go in the header, which leaves room for 80 columns.
-    shared = [key for key in runs[0]["settings"] if all(key in run["settings"] for run in runs)]
+    shared, labels = short_labels(runs)
     rows = []
-    for rank, run in enumerate(runs):
-        label, against = f" {run['label']}", run["against_leader"]
-        for key in shared:
-            label = label.replace(f" {key}=", " ")
+    for rank, (run, label) in enumerate(zip(runs, labels, strict=True)):
+        against = run["against_leader"]
         gap = f"{figure(against['gain'], like, signed=True)} {interval(against, like)}"
         rows.append(
             [
-                label.strip(),
+                label,
                 run["n_features"],
                 figure(run["score"], like),
                 "yes" if run["beats_baseline"] else "no",
@@ -76,7 +74,8 @@ def _show_subsets(group: dict[str, Any]) -> None:
     if smallest["n_features"] < len(winner["selected"]):
         score = figure(smallest["score"], like)
         say(
-            f"Smallest tied with it ({smallest['n_features']}, {score}): {listing(smallest['features'], 20)}"
+            f"Smallest tied with it ({smallest['n_features']}, {score}): "
+            + listing(smallest["features"], 20)
         )
         say(
             f"  {shown_path(smallest['path'])}, candidate {smallest['candidate']}",
@@ -92,6 +91,4 @@ def _show_subsets(group: dict[str, Any]) -> None:
         f"{each['feature']} ({each['runs']})" for each in group["agreement"] if each["share"] > 0.5
     ]
     if winning > 1:
-        say(
-            f"Chosen by most of the {winning} runs that beat it: {listing(agreed, 15) or 'no feature'}"
-        )
+        say(f"Chosen by most of the {winning} winning runs: {listing(agreed, 15) or 'none'}")

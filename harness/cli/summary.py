@@ -2,12 +2,10 @@
 
 from typing import Any
 
-import pandas as pd
-
 from harness.cli.terminal import say, show_notes, show_table, shown_path
 from harness.runs import layout
 from harness.runs.reading import Run
-from harness.runs.wording import figure, heading, interval, reference_label
+from harness.runs.wording import figure, heading, interval, key_label, reference_label, setting_text
 
 _MOST_CANDIDATES, _MOST_FEATURES = 14, 30
 
@@ -51,7 +49,7 @@ def _show_candidates(run: Run) -> None:
         table = table[marked | (place <= _MOST_CANDIDATES - 2)]
     rows = [
         [
-            *(_setting(row[key]) for key in keys),
+            *(setting_text(row[key]) for key in keys),
             row["n_features"],
             figure(row["score"], like),
             "failed" if row["error"] else "yes" if row["beats_baseline"] else "no",
@@ -59,23 +57,13 @@ def _show_candidates(run: Run) -> None:
         ]
         for row in table.to_dict("records")
     ]
-    names = [key.removeprefix("stages.").removeprefix("model.") for key in keys]
+    names = map(key_label, keys)
     headers = [*names, "features", result["metric_label"], "beats baseline", ""]
     show_table(headers, rows, "w" * len(keys) + "rrlw")
     if table["n_features"][table["smallest"]].item() < len(result["selected"]):
         say("  search.pick=smallest delivers the smallest tied subset.", "dim")
     if len(table) < len(run.candidates):
         say(f"  and {len(run.candidates) - len(table)} more in {layout.CANDIDATES}", "dim")
-
-
-def _setting(value: Any) -> str:
-    return (
-        "-"
-        if pd.isna(value)
-        else f"{value:.4g}"
-        if isinstance(value, float) and value % 1
-        else str(value).removesuffix(".0")
-    )
 
 
 def _remark(row: dict[str, Any], by_folds: bool) -> str:
@@ -100,8 +88,5 @@ def _show_selected(run: Run) -> None:
     say(f"Selected (folds that agree): {', '.join(names) or 'nothing'}{more}")
     say(f"Stability {run.result['stability']:.2f} (1: every fold chose the same; 0: chance)")
     if run.result["tuned"]:
-        tuned = (
-            f"{key}={_setting(value) if not isinstance(value, list) else value}"
-            for key, value in run.result["tuned"].items()
-        )
+        tuned = (f"{key}={setting_text(value)}" for key, value in run.result["tuned"].items())
         say(f"Tuned: {' '.join(tuned)}")

@@ -42,6 +42,8 @@ class Target:
         if (infer_task(y) if task == "auto" else task) == "regression":
             return cls(_as_numbers(y))
         codes, classes = pd.factorize(y, sort=True)
+        if y.dtype.kind == "f" and len(classes) > max(2, len(y) / 2) and (classes % 1).any():
+            raise InputError("The target is continuous, not classes. Set the task to regression.")
         if positive is None:
             counts = np.bincount(codes)
             return cls(codes, classes, int(np.flatnonzero(counts == counts.min())[-1]))

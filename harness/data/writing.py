@@ -1,6 +1,7 @@
 """Tables as files that a spreadsheet opens without running anything."""
 
 import csv
+import errno
 import os
 import re
 import secrets
@@ -34,6 +35,8 @@ def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
         finally:
             partial_file.unlink(missing_ok=True)
     except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise  # A full disk is no mistake in the input.
         raise InputError(
             f"Cannot write {path} ({error.strerror or error}). Choose another place."
         ) from None

@@ -39,7 +39,7 @@ class Assessment:
     ) -> dict[str, Any]:
         """The winner's `score`, `references` and `beats_baseline`, corrected if it was picked."""
         widening = self.bootstrap.widening
-        score, references = estimate(self.candidates, winner, widening, picks), {}
+        score, references = estimate(self.candidates, winner, self.bootstrap, picks), {}
         for name, draws in {**self.trivial, **(others or {})}.items():
             gains = gains_over(self.candidates, draws, widening)
             entry: dict[str, Any] = corrected_gain(gains, winner, score.optimism)

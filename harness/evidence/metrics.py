@@ -122,20 +122,23 @@ def _placements(tally: Tally, probabilities: np.ndarray) -> Sums:
 
 
 def _auc_shares(scores: np.ndarray, member: np.ndarray, stratum: np.ndarray | None) -> np.ndarray:
-    """Half the mean AUC of the strata, plus each row's own influence on it."""
+    """Half the mean AUC of the strata, plus each row's own influence on it.
+
+    Influence is measured from that mean, so that strata which disagree widen the interval.
+    """
     strata = [np.arange(len(member))]
     if stratum is not None:
         strata = [np.flatnonzero(stratum == each) for each in np.unique(stratum)]
     strata = [rows for rows in strata if 0 < member[rows].sum() < len(rows)]
-    shares, side_rows = np.zeros(scores.shape), np.bincount(member, minlength=2)
+    if not strata:
+        return np.full(scores.shape, 0.25)
+    placed, weight = np.zeros(scores.shape), np.zeros(len(member))
+    side, side_rows = member.astype(np.intp), np.bincount(member)
     for rows in strata:
-        side = member[rows].astype(np.intp)
-        placed = _placed(scores[:, rows], member[rows])
-        auc = placed[:, member[rows]].mean(axis=1, keepdims=True)
-        weight = (side_rows / np.bincount(side))[side]
-        shares[:, rows] += (placed - auc) * weight
-        shares += auc / 2
-    return shares / len(strata) if strata else shares + 0.25
+        placed[:, rows] = _placed(scores[:, rows], member[rows])
+        weight[rows] = (side_rows / np.bincount(side[rows]))[side[rows]] / len(strata)
+    auc = (placed @ (weight * member) / side_rows[1])[:, None]
+    return auc / 2 + (placed - auc) * weight
 
 
 def _placed(scores: np.ndarray, member: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """A paired bootstrap of a table of predictions."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -27,6 +27,7 @@ class ScoredRows:
     unit: np.ndarray
     stratum: np.ndarray
     target: Target
+    in_time: bool = False  # the units are blocks of time, in order
 
     @property
     def tally(self) -> Tally:
@@ -35,32 +36,31 @@ class ScoredRows:
 
 @dataclass(frozen=True)
 class Draws:
-    """Merits (higher is better) of some candidates: on all rows, and in and out of each resample."""
+    """Candidates' merits (higher is better): on all rows, and in and out of each resample."""
 
     plain: np.ndarray
     inside: np.ndarray
     outside: np.ndarray
+    without: np.ndarray  # with each unit in turn left out
 
     def __getitem__(self, candidates: Any) -> "Draws":
-        return Draws(
-            self.plain[candidates], self.inside[:, candidates], self.outside[:, candidates]
-        )
+        return self._mapped(lambda merits: merits[..., candidates])
 
     @classmethod
     def join(cls, parts: Sequence["Draws"]) -> Self:
-        fields = zip(*((each.plain, each.inside, each.outside) for each in parts), strict=True)
+        fields = zip(*(vars(each).values() for each in parts), strict=True)
         return cls(*(np.concatenate(field, axis=-1) for field in fields))
 
     def mean(self) -> "Draws":
-        fields = (self.plain, self.inside, self.outside)
-        return Draws(*(field.mean(axis=-1, keepdims=True) for field in fields))
+        return self._mapped(lambda merits: merits.mean(axis=-1, keepdims=True))
 
     def at_least(self, floor: float) -> "Draws":
         if self.plain[0] > floor + 1e-12:
             return self
-        return Draws(
-            *(np.full_like(each, floor) for each in (self.plain, self.inside, self.outside))
-        )
+        return self._mapped(lambda merits: np.full_like(merits, floor))
+
+    def _mapped(self, function: Callable[[np.ndarray], np.ndarray]) -> "Draws":
+        return Draws(*map(function, vars(self).values()))
 
 
 class Bootstrap:
@@ -81,7 +81,37 @@ class Bootstrap:
     def _draw(self, predictions: np.ndarray) -> Draws:
         sums = self.metric.sums(self._tally, predictions)
         merits = self.metric.merit(tuple(np.tensordot(self._weights, s, (1, 1)) for s in sums))
-        return Draws(merits[0], merits[1 : RESAMPLES + 1], merits[RESAMPLES + 1 :])
+        without = self.metric.merit(tuple(s.sum(axis=1, keepdims=True) - s for s in sums)).T
+        return Draws(merits[0], merits[1 : RESAMPLES + 1], merits[RESAMPLES + 1 :], without)
+
+    def margins(self, candidate: Draws) -> np.ndarray:
+        """How far below and above one candidate's merit its true merit may lie, at 95%."""
+        errors = defined(candidate.inside - candidate.plain)
+        margins = self.widening * np.abs(np.quantile(errors, [0.025, 0.975]))
+        influence = np.nan_to_num(candidate.plain - candidate.without[:, 0])
+        influence -= influence.mean()
+        if self.metric.judges_order:
+            # No error among n rows leaves room for a rate of 3/n, though no resample shows one.
+            margins[0] = max(margins[0], 3 / (len(self._class_units) * self._class_units.min()))
+        elif influence.any():
+            margins = np.maximum(margins, self._studentised(influence))
+        if self.rows.in_time and influence.any():
+            margins *= _persistence(influence)
+        return margins
+
+    def _studentised(self, influence: np.ndarray) -> np.ndarray:
+        """With skewed losses, a sample that lacks the large ones also understates their spread."""
+        weights = self._weights[1 : RESAMPLES + 1]
+        shifts, squares = weights @ influence, weights @ influence**2
+        variances = np.maximum(squares - shifts**2 / len(influence), 1e-2 * influence @ influence)
+        upper, lower = np.quantile(shifts / np.sqrt(variances), [0.975, 0.025])
+        return np.array([upper, -lower]) * np.linalg.norm(influence)
+
+    @functools.cached_property
+    def _class_units(self) -> np.ndarray:
+        """How many units hold each class that occurs."""
+        counts = np.count_nonzero(self._tally.class_rows[0], axis=0)
+        return counts[counts > 0]
 
     @functools.cached_property
     def widening(self) -> float:
@@ -91,14 +121,26 @@ class Bootstrap:
         freedom = units - 1.0
         if self.rows.target.n_classes and self.metric.name != "accuracy":
             # Such a score is a mean over classes, as uncertain as its rarest ones (Welch's rule).
-            counts = np.count_nonzero(self._tally.class_rows[0], axis=0)
-            counts = np.maximum(counts[counts > 0], 2)
+            counts = np.maximum(self._class_units, 2)
             rarity = (1 / counts).sum() ** 2 / (1 / counts**2 / (counts - 1)).sum()
             freedom = min(freedom, rarity)
         if self.metric.judges_order and self.rows.fold.max() > 0:
             # Folds share training rows, which ties their ranks and labels together.
             factor *= np.sqrt(2)
         return float(factor * stdtrit(max(1.0, freedom), 0.975) / ndtri(0.975))
+
+
+def defined(values: np.ndarray) -> np.ndarray:
+    """Without the resamples that lack what the metric needs, such as a class."""
+    whole = values[np.isfinite(values).all(axis=1)]
+    return whole if len(whole) else np.zeros((1, values.shape[1]))
+
+
+def _persistence(influence: np.ndarray) -> float:
+    """How much wider an interval must be where each block of time resembles the one before."""
+    rho = influence[1:] @ influence[:-1] / (influence @ influence)
+    rho = np.clip(rho + (1 + 3 * rho) / len(influence), 0.0, 0.8)  # Kendall's correction of bias
+    return float(np.sqrt((1 + rho) / (1 - rho)))
 
 
 @functools.lru_cache(maxsize=2)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from harness.evidence.metrics import Metric
-from harness.evidence.resampling import Draws
+from harness.evidence.resampling import Bootstrap, Draws, defined
 
 PICKS = ("best", "smallest")
 _ROUNDING = 1e-10
@@ -23,7 +23,7 @@ class Gains:
 
 def gains_over(candidates: Draws, reference: Draws, widening: float) -> Gains:
     value = candidates.plain - reference.plain
-    errors = _defined(candidates.inside - reference.inside - value)
+    errors = defined(candidates.inside - reference.inside - value)
     rounding = _ROUNDING * np.abs(reference.plain)
     spread = np.sqrt(np.mean(errors**2, axis=0))
     standardised = np.abs(errors) / np.where(spread > rounding, spread, np.inf)
@@ -94,7 +94,7 @@ class Estimate:
 
 
 def estimate(
-    draws: Draws, winner: int, widening: float, picks: np.ndarray | None = None
+    draws: Draws, winner: int, bootstrap: Bootstrap, picks: np.ndarray | None = None
 ) -> Estimate:
     """The winner's merit. With each resample's own `picks`, it is corrected for the picking.
 
@@ -103,17 +103,16 @@ def estimate(
     removes the resampling noise, so that a lone candidate is not corrected at all.
     """
     plain = float(draws.plain[winner])
-    errors = _defined(draws.inside[:, [winner]] - plain)
-    below, above = widening * np.quantile(errors, [0.025, 0.975])
+    below, above = bootstrap.margins(draws[[winner]])
     optimism = 0.0
     if picks is not None:
         left_out = draws.outside[np.arange(len(picks)), picks]
-        pairs = _defined(np.column_stack([left_out, draws.outside[:, winner]]) - plain)
+        pairs = defined(np.column_stack([left_out, draws.outside[:, winner]]) - plain)
         optimism = max(0.0, float(np.mean(pairs[:, 1] - pairs[:, 0])))
         lowest, highest = np.quantile(pairs[:, 0], [0.025, 0.975]) + optimism
-        below, above = min(below, lowest), max(above, highest)
+        below, above = max(below, -lowest), max(above, highest)
     value = plain - optimism
-    return Estimate(value, value + min(below, 0.0), value + max(above, 0.0), optimism)
+    return Estimate(value, value - below, value + above, optimism)
 
 
 def corrected_gain(gains: Gains, winner: int, optimism: float) -> dict[str, float | str]:
@@ -127,9 +126,3 @@ def _first_best(merits: np.ndarray, preference: np.ndarray) -> np.ndarray:
     merits = np.nan_to_num(merits[:, preference], nan=-np.inf, neginf=-np.inf)
     top = merits.max(axis=1, keepdims=True)
     return preference[(merits >= top - _ROUNDING * np.abs(top)).argmax(axis=1)]
-
-
-def _defined(values: np.ndarray) -> np.ndarray:
-    """Without the resamples that lack what the metric needs, such as a class."""
-    defined = values[np.isfinite(values).all(axis=1)]
-    return defined if len(defined) else np.zeros((1, values.shape[1]))

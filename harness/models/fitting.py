@@ -1,5 +1,6 @@
 """Any estimator behind one way to fit and predict, and what several fits can share."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -151,12 +152,16 @@ def _one_by_one(
 def _ridges(
     fits: Sequence[Fit], X: np.ndarray, target: Target, X_test: np.ndarray, seed: int
 ) -> list[np.ndarray]:
-    used = np.unique(np.concatenate([columns for _, columns in fits]))
-    moments, test = Moments(take_columns(X, used), target.values), take_columns(X_test, used)
-    return [
-        moments.predict(test, np.searchsorted(used, columns), ridge_penalty(model) or 0.0)
-        for model, columns in fits
-    ]
+    """Each subset has its own moments: sharing more would make the rounding depend on the batch."""
+    predictions = []
+    for _, alike in itertools.groupby(fits, key=lambda fit: fit[1].tobytes()):
+        models, (columns, *_) = zip(*alike, strict=True)
+        moments, test = (
+            Moments(take_columns(X, columns), target.values),
+            take_columns(X_test, columns),
+        )
+        predictions += [moments.predict(test, ridge_penalty(model) or 0.0) for model in models]
+    return predictions
 
 
 def _forests(

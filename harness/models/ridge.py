@@ -80,9 +80,8 @@ class Moments:
         shrunk = singular[real] / (singular[real] ** 2 + alpha)
         return (shrunk * (self.y @ left[:, real])) @ right[real]
 
-    def predict(self, X: np.ndarray, columns: np.ndarray, alpha: float) -> np.ndarray:
-        coefficients = self.coefficients(columns, alpha)
-        return self.y_mean + (take_columns(X, columns) - self.x_mean[columns]) @ coefficients
+    def predict(self, X: np.ndarray, alpha: float) -> np.ndarray:
+        return self.y_mean + (X - self.x_mean) @ self.coefficients(np.arange(X.shape[1]), alpha)
 
     def is_well_conditioned(self, alpha: float) -> bool:
         """Whether updates of the Gram matrix can be trusted, for standardised columns."""

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
-import pandas as pd
 from matplotlib.figure import Figure
 
 
@@ -63,20 +62,6 @@ def names_to_copy(title: str, names: list[str], note: str = "", kept: Sequence[s
 
 def yes_or_no(beats: bool) -> Cell:
     return Cell("yes", "better") if beats else Cell("no", "unclear")
-
-
-def setting_text(value: Any) -> str:
-    if isinstance(value, list | dict):
-        return str(value)
-    if pd.isna(value):
-        return "none"
-    if isinstance(value, float):
-        return f"{value:.4g}" if value % 1 else f"{value:.0f}"
-    return str(value)
-
-
-def key_label(key: str) -> str:
-    return key.removeprefix("selector.").removeprefix("stages.").removeprefix("model.")
 
 
 def direction(result: dict[str, Any]) -> str:

@@ -24,6 +24,7 @@ from harness.report.drawing import (
 )
 from harness.runs import layout
 from harness.runs.reading import read_run
+from harness.runs.wording import short_labels
 
 _MOST_RUNS, _MOST_FEATURES, _MOST_CURVES = 20, 25, 500
 _MARKERS = "os^Dv*"
@@ -38,15 +39,9 @@ def comparison_charts(group: dict[str, Any]) -> list[Chart]:
 
 
 def _labels(runs: list[dict[str, Any]]) -> list[str]:
-    """Keys that every run has go without saying."""
-    shared = [key for key in runs[0]["settings"] if all(key in run["settings"] for run in runs)]
-    labels = []
-    for rank, run in enumerate(runs, 1):
-        label = f" {run['label']}"
-        for key in shared:
-            label = label.replace(f" {key}=", " ")
-        labels.append(f"{rank}. {shortened(label.strip(), 21)}")
-    return labels
+    return [
+        f"{rank}. {shortened(label, 21)}" for rank, label in enumerate(short_labels(runs)[1], 1)
+    ]
 
 
 def _curve(path: str) -> pd.Series:

@@ -9,9 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from harness.report.blocks import setting_text
 from harness.report.drawing import BLUE, GREY, INK, WIDTH, canvas, room_for, shortened
-from harness.runs.wording import reference_label
+from harness.runs.wording import reference_label, setting_text
 
 MOST_POINTS = 1000
 _TRIVIAL_DASHES = {"baseline": (5, 3), "mean": (1, 2), "drift": (6, 2, 1, 2), "recent": (1, 2)}

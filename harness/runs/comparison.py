@@ -173,8 +173,10 @@ def comparison_table(comparison: dict[str, Any]) -> pd.DataFrame:
 
 def _distinct(entrants: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """The first entrant with each subset, smallest subsets first."""
-    firsts = {frozenset(entrant["features"]): entrant for entrant in reversed(entrants)}
-    return sorted(reversed(firsts.values()), key=lambda entrant: entrant["n_features"])
+    firsts: dict[frozenset[str], dict[str, Any]] = {}
+    for entrant in entrants:
+        firsts.setdefault(frozenset(entrant["features"]), entrant)
+    return sorted(firsts.values(), key=lambda entrant: entrant["n_features"])
 
 
 def _agreement(subsets: list[list[str]]) -> list[dict[str, Any]]:

@@ -22,7 +22,7 @@ def differing_settings(results: Sequence[Mapping[str, Any]]) -> list[dict[str, A
     for own in settings:
         for key in keys:
             values.setdefault(tuple(map(str, family(own, key))), set()).add(str(own.get(key)))
-    keys.sort(key=lambda key: key.count("."))
+    keys.sort(key=lambda key: (key.count("."), not key.startswith("selector")))
     return [
         {
             key: own[key]
@@ -53,10 +53,11 @@ def pairing(result: Mapping[str, Any]) -> dict[str, Any]:
 
 def why_apart(result: Mapping[str, Any], other: Mapping[str, Any]) -> str:
     ours, theirs, dataset = pairing(result), pairing(other), result["dataset"]
+    seed = result["config"].get("seed")
     reasons = {
         "target": f"another target ({dataset['target']}, {dataset['task']})",
         "rows": f"other rows ({dataset['rows']:,} of {dataset['name']})",
-        "folds": f"other folds ({folds_phrase(result['validation'])}, seed {result['config'].get('seed')})",
+        "folds": f"other folds ({folds_phrase(result['validation'])}, seed {seed})",
         "metric": f"another metric ({result['metric']})",
     }
     differing = [name for name in reasons if ours[name] != theirs[name]]

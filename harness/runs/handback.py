@@ -35,7 +35,7 @@ def predict_file(run: Run, source: Path, **reading_keys: Any) -> pd.DataFrame:
 
 
 def export(run: Run, folder: Path, suffix: str, data: Path | None, with_tables: bool) -> list[Path]:
-    """Write the selected features in their own units, with the labels, for each part of the rows."""
+    """Write the selected features in their own units, and the labels, for each part."""
     keys = run.result["config"]["dataset"] | ({"path": data} if data else {})
     if keys.get("path") and not Path(keys["path"]).exists():
         raise InputError(
@@ -48,7 +48,7 @@ def export(run: Run, folder: Path, suffix: str, data: Path | None, with_tables: 
             f"{dataset.name} has changed since the run. Give the original with --data FILE, "
             f"or run again: {run.result['command']}"
         )
-    held_out = run.predictions()[0].row if run.result["validation"]["holdout"] else []
+    held_out: Any = run.predictions()[0].row if run.result["validation"]["holdout"] else []
     is_test, tables = dataset.X.index.isin(held_out), {}
     features = _selected(run, pd.concat([dataset.X, dataset.unlabelled]))
     for part, rows in (

@@ -157,5 +157,7 @@ def _is_run(folder: Path) -> bool:
 
 def _read_csv(path: Path, text: list[str]) -> pd.DataFrame:
     """The `text` columns stay text, without the apostrophe that guards against formulas."""
-    table = pd.read_csv(path, dtype=dict.fromkeys(text, "str"), keep_default_na=False, na_values=[""])
+    table = pd.read_csv(
+        path, dtype=dict.fromkeys(text, "str"), keep_default_na=False, na_values=[""]
+    )
     return table.assign(**{name: table[name].fillna("").map(undefused) for name in text})

@@ -3,12 +3,14 @@
 import math
 from typing import Any
 
+import pandas as pd
+
 from harness.data.notes import count, listing
 from harness.evidence.baselines import TRIVIAL
 
 
-def verdict_sentence(result: dict[str, Any], smallest: int, any_beats: bool) -> str:
-    """`smallest` is the size of the smallest subset tied with the best."""
+def verdict_sentence(result: dict[str, Any], smallest: dict[str, Any], any_beats: bool) -> str:
+    """`smallest` is the smallest candidate tied with the best."""
     references, size, total = result["references"], len(result["selected"]), result["n_features"]
     baseline = result["baseline_label"]
     if not result["beats_baseline"]:
@@ -33,8 +35,10 @@ def verdict_sentence(result: dict[str, Any], smallest: int, any_beats: bool) -> 
             "worse": f", but {does} worse than all {total:,}",
         }[everything["verdict"]]
     sentence += "."
-    if smallest < size:
-        sentence += f" As few as {smallest:,} cannot be told apart from these."
+    if smallest["n_features"] < size:
+        score = figure(smallest["score"], references["baseline"]["value"])
+        fewer = f"{smallest['n_features']:,} ({result['metric_label']} {score})"
+        sentence += f" As few as {fewer} cannot be shown to do worse."
     return sentence
 
 
@@ -79,9 +83,7 @@ def heading(result: dict[str, Any]) -> list[str]:
     dataset = result["dataset"]
     kept = f" ({len(dataset['keep'])} always kept)" if dataset["keep"] else ""
     return [
-        dataset["name"],
-        f"target {dataset['target']}",
-        count(dataset["rows"], "row"),
+        *about(dataset["name"], dataset["target"], dataset["rows"]),
         count(result["n_features"], "feature") + kept,
         folds_phrase(result["validation"]),
         result["metric_label"],
@@ -116,3 +118,30 @@ def winner_sentence(group: dict[str, Any]) -> str:
     size = count(len(winner["selected"]), "feature")
     leak = leak_sentence(group["runs"][0]["warnings"], winner["selected"])
     return f"{winner['label']}, with {size}, {verb} {rival}: {scores}{allowing}.{leak}"
+
+
+def setting_text(value: Any) -> str:
+    if isinstance(value, list | dict):
+        return str(value)
+    if pd.isna(value):
+        return "none"
+    if isinstance(value, float):
+        return f"{value:.4g}" if value % 1 else f"{value:.0f}"
+    return str(value)
+
+
+def key_label(key: str) -> str:
+    return key.removeprefix("selector.").removeprefix("stages.").removeprefix("model.")
+
+
+def short_labels(runs: list[dict[str, Any]]) -> tuple[list[str], list[str]]:
+    """The keys that every compared run shows, and the runs' labels without those keys."""
+    shared = [key for key in runs[0]["settings"] if all(key in run["settings"] for run in runs)]
+    labels = [f" {run['label']}" for run in runs]
+    for key in shared:
+        labels = [label.replace(f" {key}=", " ") for label in labels]
+    return shared, [label.strip() for label in labels]
+
+
+def about(dataset: str, target: str, rows: int) -> list[str]:
+    return [dataset, *[f"target {target}"] * (target != "target"), count(rows, "row")]

@@ -121,7 +121,7 @@ def _result(dataset: Dataset, findings: Findings) -> dict[str, Any]:
         "warnings": [asdict(note) for note in (*dataset.warnings, *findings.warnings)],
     }
     table = findings.candidates
-    smallest = int(table["n_features"][table["smallest"]].iloc[0])
+    smallest = table[table["smallest"]].to_dict("records")[0]
     verdict = verdict_sentence(result, smallest, table["beats_baseline"].any())
     return result | {"verdict": verdict + leak_sentence(result["warnings"], needs)}
 

@@ -85,5 +85,5 @@ def _check_cluster(client: Any, address: str, modules: list[str]) -> None:
             )
             raise InputError(
                 f"cluster={address}: {where} cannot run this job: {problem}. Start the scheduler "
-                "and every worker in an environment like this one, with your own modules on PYTHONPATH."
+                "and every worker in an environment like this one, with your modules on PYTHONPATH."
             )

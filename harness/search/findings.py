@@ -59,7 +59,9 @@ def candidates_table(
     for key in dict.fromkeys(["selector.k", "selector.threshold", *swept]):
         values = [candidate.settings[-1].get(key) for candidate in candidates]
         table[key.removeprefix("selector.")] = pd.Series(values, dtype=object)
-    finals = [[] if isinstance(c.subsets[-1], Failure) else c.subsets[-1] for c in candidates]
+    finals: list[Any] = [
+        [] if isinstance(c.subsets[-1], Failure) else c.subsets[-1] for c in candidates
+    ]
     table |= {"n_features": [len(each) for each in finals]}
     table["score"] = spread(sign * assessment.candidates.plain)
     table["gain"], table["low"], table["high"] = map(spread, vars(assessment.gains).values())

@@ -32,7 +32,9 @@ class Judgement:
         # Under groups or time the folds' scores differ in level, so AUC must not compare across.
         stratum = fold * repeats // len(splits) if data.rows.scheme == "shuffled" else fold
         unit = data.rows.resampling_units(row)
-        self.rows = ScoredRows(row, fold, unit, stratum, data.target.take(row))
+        self.rows = ScoredRows(
+            row, fold, unit, stratum, data.target.take(row), data.rows.scheme == "time"
+        )
         guesses = [
             trivial_predictions(self.metric, data.target, data.rows, each) for each in splits
         ]

@@ -108,7 +108,7 @@ class Workbench:
         found = self._cached(fits)
         batches: dict[Any, list[str]] = defaultdict(list)
         # The largest go first, so that no worker is left alone with one at the end.
-        for key in sorted(fits, key=lambda key: -len(fits[key][2])):
+        for key in sorted(fits, key=lambda key: (-len(fits[key][2]), fits[key][2].tobytes())):
             if key not in found:
                 fold, estimator, subset = fits[key]
                 batches[fold, shared_work(estimator, subset) or key].append(key)

@@ -96,7 +96,10 @@ class CollinearSelector(NeedsNoTarget, CountedSelector):
             details["correlation"] = {"method": self.method, "features": names, "matrix": matrix}
         numeric = pairs[~layout.categorical[pairs].any(axis=1)]
         if len(numeric):
-            details["scatter"] = self._scatter(problem, numeric[0])
+            # A feature beside its own logarithm shows nothing of the data.
+            names = (sorted(layout.names[pair], key=len) for pair in numeric)
+            telling = (at for at, (short, long) in enumerate(names) if not long.endswith(short))
+            details["scatter"] = self._scatter(problem, numeric[next(telling, 0)])
         return details
 
     def _scatter(self, problem: Problem, pair: np.ndarray) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from harness.report import plots
-from harness.report.blocks import Block, Chart, Table, setting_text
+from harness.report.blocks import Block, Chart, Table
 from harness.report.drawing import (
     BLUE,
     GREY,
@@ -19,7 +19,7 @@ from harness.report.drawing import (
 )
 from harness.runs import layout
 from harness.runs.reading import Run
-from harness.runs.wording import figure
+from harness.runs.wording import figure, setting_text
 
 _MOST_ROWS, _MOST_NAMED, _MOST_UNNAMED = 100, 20, 300
 

@@ -3,8 +3,8 @@
 from typing import Any
 
 from harness.data.notes import count, listing
-from harness.report.blocks import Table, setting_text
-from harness.runs.wording import figure, folds_phrase
+from harness.report.blocks import Table
+from harness.runs.wording import figure, folds_phrase, setting_text
 
 _MOST_DECISIONS = 50
 _GROUPS = ("transforms", "selector", "model", "search", "validation")

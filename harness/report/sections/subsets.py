@@ -10,16 +10,7 @@ from matplotlib.patches import Rectangle
 from harness.data.notes import listing
 from harness.evidence.metrics import METRICS
 from harness.report import plots
-from harness.report.blocks import (
-    Block,
-    Cell,
-    Chart,
-    Table,
-    direction,
-    key_label,
-    setting_text,
-    yes_or_no,
-)
+from harness.report.blocks import Block, Cell, Chart, Table, direction, yes_or_no
 from harness.report.drawing import (
     BLUE,
     GREEN,
@@ -33,7 +24,7 @@ from harness.report.drawing import (
 )
 from harness.runs import layout
 from harness.runs.reading import Run
-from harness.runs.wording import figure, interval
+from harness.runs.wording import figure, interval, key_label, setting_text
 
 _MOST_ROWS, _MOST_NAMES, _MOST_CELLS_A_SIDE = 100, 25, 20
 _MARKS: dict[str, dict[str, Any]] = {

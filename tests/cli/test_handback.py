@@ -1,0 +1,110 @@
+import json
+
+import joblib
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+
+def test_predict_needs_only_the_selected_columns_in_any_order(cli, on_plant, plant, tmp_path):
+    run = cli(*on_plant, "selector.k=3").run
+    new = plant[["site", "flow", "heat"]].head(6).astype(object)
+    new.iloc[1], new.iloc[2, 0], new.iloc[3, 1] = None, "unseen", "Not Available"
+    new.to_csv(tmp_path / "new.csv", index=False, sep=";")
+    assert cli("predict", run, "new.csv", "-o", "out.csv").status == 0
+    predictions = pd.read_csv(tmp_path / "out.csv")["prediction"]
+    assert predictions.notna().sum() == 6
+    assert predictions[[0, 4, 5]].tolist() == pytest.approx(plant["y"][[0, 4, 5]].tolist(), abs=2.5)
+    raw = pd.read_csv(tmp_path / "new.csv", sep=";")
+    assert joblib.load(run / "pipeline.joblib").predict(raw) == pytest.approx(predictions)
+    new.drop(columns="heat").to_csv(tmp_path / "less.csv", index=False)
+    lacking = cli("predict", run, "less.csv")
+    assert (lacking.status, "heat" in lacking.err) == (2, True)
+
+
+def test_classes_come_back_as_text_and_never_as_formulas(cli, plant, tmp_path):
+    labelled = plant.assign(y=np.where(plant["y"] > 0, "=A1", "low")).rename(
+        columns={"heat": "@heat"}
+    )
+    labelled.to_csv(tmp_path / "t.csv", index=False)
+    run = cli("dataset.path=t.csv", "dataset.target=y", "selector=f_test").run
+    cli("predict", run, "t.csv", "-o", "out.xlsx")
+    cli("export", run, "-o", "sheets", "--format", "xlsx", "--tables")
+    predicted = pd.read_excel(tmp_path / "out.xlsx", engine="openpyxl")
+    assert (predicted["prediction"] == labelled["y"]).mean() > 0.85
+    assert list(predicted)[1:] == ["probability_=A1", "probability_low"]
+    for path in tmp_path.rglob("*.xlsx"):
+        assert all(
+            cell.data_type != "f" for row in openpyxl.load_workbook(path).active for cell in row
+        )
+    assert "'@heat" in (run / "features.csv").read_text()
+    assert "@heat" in set(
+        pd.read_excel(tmp_path / "sheets/features.xlsx", engine="openpyxl")["feature"]
+    )
+
+
+def test_export_writes_each_part_in_its_own_units(cli, plant, tmp_path):
+    plant["y"] = np.log(plant["n1"].abs() + 0.01) * 9 + plant["y"]
+    plant.loc[:9, "y"] = None
+    plant.to_csv(tmp_path / "t.csv", index=False)
+    keys = ["selector=f_test", "selector.k=3", "transforms=log", "validation=holdout"]
+    done = cli("dataset.path=t.csv", "dataset.target=y", *keys)
+    assert cli("export", done.run, "-o", "out", "--format", "parquet").status == 0
+    parts = {path.stem: pd.read_parquet(path) for path in (tmp_path / "out").iterdir()}
+    assert {name: len(part) for name, part in parts.items()} == {
+        "training_features": 82, "training_labels": 82, "testing_features": 28, "testing_labels": 28, "no_score": 10,
+    }  # fmt: skip
+    assert list(parts["no_score"]) == done.result["selected"]
+    rows = plant.dropna().set_index("y").loc[parts["testing_labels"]["y"]]
+    assert parts["testing_features"]["log_n1"].tolist() == pytest.approx(
+        np.log(rows["n1"].abs() + 0.01).tolist()
+    )
+
+
+def test_export_notices_data_that_moved_or_changed(cli, on_plant, plant, tmp_path):
+    run = cli(*on_plant).run
+    (tmp_path / "plant.csv").rename(tmp_path / "moved.csv")
+    assert "--data" in cli("export", run).err
+    assert cli("export", run, "--data", "moved.csv").status == 0
+    plant.iloc[1:].to_csv(tmp_path / "plant.csv", index=False)
+    assert "has changed" in cli("export", run).err
+
+
+def test_no_input_is_overwritten(cli, plant, tmp_path):
+    source = tmp_path / "training_features.csv"
+    plant.to_csv(source, index=False)
+    before = source.read_bytes()
+    run = cli(f"dataset.path={source}", "dataset.target=y", "selector=f_test").run
+    for arguments in (
+        ["export", run, "-o", "."],
+        ["predict", run, source, "-o", f"./{source.name}"],
+    ):
+        done = cli(*arguments)
+        assert (done.status, "overwrite" in done.err) == (2, True)
+    assert source.read_bytes() == before
+
+
+def test_a_pipeline_from_other_versions_names_the_command_that_refits_it(cli, on_plant):
+    done = cli(*on_plant)
+    result = done.result
+    result["versions"]["scikit-learn"] = "0.1"
+    (done.run / "result.json").write_text(json.dumps(result))
+    (done.run / "pipeline.joblib").write_bytes(b"csklearn.gone\nThing\n.")
+    refused = cli("predict", done.run, "plant.csv")
+    assert refused.status == 2
+    assert "scikit-learn 0.1" in refused.err
+    assert result["command"] in refused.err
+
+
+def test_inspect_fits_nothing_and_shows_the_checks(cli, plant, tmp_path):
+    plant.assign(id=range(120), twice=plant["y"] * 2).to_csv(
+        tmp_path / "t.csv", index=False, sep=";", decimal=","
+    )
+    shown = cli("inspect", "t.csv", "dataset.target=y").out
+    assert all(
+        words in shown for words in ("separator ';'", "row identifier", "leak", "regression")
+    )
+    assert json.loads(cli("inspect", "t.csv", "--json").out)["rows"] == 120
+    assert "'target'" in cli("inspect", "t.csv", "dataset.targt=y").err
+    assert not (tmp_path / "outputs").exists()
