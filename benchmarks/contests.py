@@ -189,6 +189,8 @@ def mrmr(quick: bool) -> Iterator[Contest]:
 def relieff(quick: bool) -> Iterator[Contest]:
     for classes in (0, 2):
         X, y = table(*((100, 12) if quick else (1000, 100)), classes)
+        # skrebate takes a row for its own hit when it has too few; an even target has no such row.
+        y = y if classes else y.argsort().argsort() / len(y)
 
         def theirs(X: np.ndarray = X, y: np.ndarray = y) -> Any:
             return _peer("skrebate.ReliefF")(n_neighbors=10).fit(X, y).feature_importances_

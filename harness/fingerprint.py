@@ -4,6 +4,7 @@ import ast
 import functools
 import importlib.util
 import sys
+import uuid
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from types import FunctionType
@@ -14,6 +15,8 @@ import numpy as np
 import xxhash
 
 LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "optuna", "joblib", "harness")
+# Code without a name or a file can be recognised only within the process that made it.
+_THIS_PROCESS = uuid.uuid4().hex
 _PLAIN = (str, int, float, bool, type(None), np.generic)
 
 
@@ -80,7 +83,7 @@ def _describe(value: Any, modules: set[str]) -> Any:
     if isinstance(value, type | FunctionType):
         modules.add(value.__module__)
         is_named = "<" not in value.__qualname__ and value.__module__ != "__main__"
-        return value.__module__, value.__qualname__, None if is_named else id(value)
+        return value.__module__, value.__qualname__, None if is_named else (_THIS_PROCESS, id(value))
     state = value.get_params(deep=False) if hasattr(value, "get_params") else joblib.hash(value)
     return _describe(type(value), modules), _describe(state, modules)
 

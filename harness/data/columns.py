@@ -19,9 +19,19 @@ def blocks(count: int, cells_each: int, cells: int = _BLOCK_CELLS) -> Iterator[s
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
 
 
+def in_columns(values: np.ndarray) -> np.ndarray:
+    """With each column contiguous. NumPy's own transposing copy is slow past the cache's size."""
+    if values.flags.f_contiguous:
+        return values
+    copy = np.empty(values.shape, order="F")
+    for rows in blocks(len(values), 1, cells=128):
+        copy[rows] = values[rows]
+    return copy
+
+
 def take_rows(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """`values[rows]`, keeping each column contiguous."""
-    return np.take(values.T, rows, axis=1).T
+    return np.take(values.T, rows, axis=1).T if values.flags.f_contiguous else in_columns(values[rows])
 
 
 def take_columns(values: Any, columns: np.ndarray) -> Any:
@@ -38,10 +48,14 @@ class Columns:
     numbers: np.ndarray  # rows x numeric columns, NaN where missing
     codes: np.ndarray  # rows x categorical columns: positions in `levels`
     levels: list[np.ndarray]  # labels; "" is the level of missing cells
+    is_complete: bool  # no number is missing
 
     @classmethod
-    def of(cls, X: Any, categorical: np.ndarray | None = None) -> Self:
-        """From a DataFrame or an array. `categorical` imposes the kinds seen in training."""
+    def of(cls, X: Any, categorical: np.ndarray | None = None, order: Any = "F") -> Self:
+        """From a DataFrame or an array. `categorical` imposes the kinds seen in training.
+
+        Folds need each column contiguous; `order="K"` spares a single fit that copy.
+        """
         if not isinstance(X, pd.DataFrame):
             X = pd.DataFrame(check_array(X, ensure_all_finite=False, dtype=float), copy=False)
         names = [
@@ -51,16 +65,22 @@ class Columns:
         if len(set(names)) < len(names):
             repeated = pd.Index(names)[pd.Index(names).duplicated()][0]
             raise InputError(f"The column name {repeated!r} is repeated. Rename one of them.")
-        kinds = np.array([dtype.kind for dtype in X.dtypes], dtype="U1")
+        dtypes = X.dtypes.tolist()
+        kinds = np.array([dtype.kind for dtype in dtypes], dtype="U1")
         if categorical is None:
             categorical = ~np.isin(kinds, list("fiubMm"))
-            for at in np.flatnonzero(X.dtypes.to_numpy() == np.dtype(object)):
+            for at in (at for at in np.flatnonzero(categorical) if dtypes[at] == np.dtype(object)):
                 categorical[at] = X.iloc[:, at].infer_objects().dtype.kind not in "fiu"
         coded = [_as_codes(X.iloc[:, at]) for at in np.flatnonzero(categorical)]
         codes = np.array([each for each, _ in coded], np.int32).reshape(len(coded), len(X)).T
         numeric = X.loc[:, ~categorical] if coded else X
         numbers = _as_numbers(numeric, np.isin(kinds[~categorical], list("Mm")))
-        return cls(names, categorical, numbers, codes, [levels for _, levels in coded])
+        numbers = in_columns(numbers) if order == "F" else numbers
+        with np.errstate(all="ignore"):
+            is_complete = bool(np.isfinite(np.ones(len(numbers)) @ numbers).all())
+        if not is_complete and (infinite := np.isinf(numbers)).any():
+            numbers = np.where(infinite, np.nan, numbers)
+        return cls(names, categorical, numbers, codes, [each for _, each in coded], is_complete)
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -105,8 +125,6 @@ def _as_numbers(frame: pd.DataFrame, is_date: np.ndarray) -> np.ndarray:
                 column = column - pd.Timestamp(0, tz=column.dt.tz)
             frame.isetitem(at, column / pd.Timedelta(days=1))
     try:
-        numbers = np.asfortranarray(frame.to_numpy(dtype=float))
+        return frame.to_numpy(dtype=float)
     except TypeError:
-        numbers = np.asfortranarray(frame.to_numpy(dtype=float, na_value=np.nan))
-    infinite = np.isinf(numbers)
-    return np.where(infinite, np.nan, numbers) if infinite.any() else numbers
+        return frame.to_numpy(dtype=float, na_value=np.nan)

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
-from harness.data.columns import Columns, blocks
+from harness.data.columns import Columns, blocks, take_columns
 from harness.data.seeding import seeded
 from harness.data.transforms import ClippedScaler
 from harness.errors import InputError, require_number
@@ -220,7 +220,7 @@ class Transforms(BaseEstimator):
 def encode(columns: Columns) -> tuple[Layout, np.ndarray, np.ndarray]:
     """The layout, the imputed matrix and the observed one, when no other rows will follow."""
     numbers, transforms = columns.numbers, Transforms(scale=(), max_missing=1.0)
-    if not columns.categorical.any() and not np.isnan(numbers.sum()):
+    if not columns.categorical.any() and columns.is_complete:
         return Layout.numeric(columns.names, numbers), numbers, numbers
     imputed = transforms.fit_transform(columns)
     return transforms.layout_, imputed, transforms.observed(columns)
@@ -277,8 +277,15 @@ class SelectedFeatures(BaseEstimator):
 
 def is_constant(numbers: Any) -> np.ndarray:
     """Columns that differ by rounding at most: scaling them would blow that up into noise."""
-    low, high = extremes(numbers)
-    return high - low <= 1e-14 * np.maximum(np.abs(low), np.abs(high))
+    def is_flat(part: Any) -> np.ndarray:
+        low, high = extremes(part)
+        return high - low <= 1e-14 * np.maximum(np.abs(low), np.abs(high))
+
+    # The first rows clear nearly every column.
+    constant = is_flat(numbers[:32])
+    if constant.any():
+        constant[constant] = is_flat(take_columns(numbers, np.flatnonzero(constant)))
+    return constant
 
 
 def extremes(numbers: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -18,6 +18,7 @@ from harness.errors import require_number
 
 # With more weights than this, Hessians cost more than L-BFGS's extra steps.
 MOST_NEWTON_WEIGHTS = 300
+_FEW_WEIGHTS = 24
 _TOLERANCE = 1e-9
 
 
@@ -83,34 +84,30 @@ def designs_of(X: np.ndarray, subsets: np.ndarray) -> np.ndarray:
 
 def class_probabilities(logits: np.ndarray) -> np.ndarray:
     """From ... x outputs x rows to ... x rows x classes."""
-    fitted = link(logits)[1]
+    fitted = link(logits)
     if logits.shape[-2] == 1:
         fitted = np.concatenate([1 - fitted, fitted], axis=-2)
     return np.swapaxes(fitted, -1, -2)
 
 
-def link(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's log normaliser, and each output's probability."""
+def link(logits: np.ndarray) -> np.ndarray:
+    """Each output's probability."""
     if logits.shape[-2] == 1:
-        top = np.maximum(logits - 600, 0) if logits.max(initial=0) > 600 else 0.0
-        odds = np.exp(logits - top)
-        total = odds + 1
-    else:
-        top = logits.max(axis=-2, keepdims=True)
-        odds = np.exp(logits - top)
-        total = odds.sum(axis=-2, keepdims=True)
-    odds /= total
-    return np.log(total, out=total) + top, odds
+        odds = np.exp(np.minimum(logits, 700.0))
+        return np.divide(odds, odds + 1, out=odds)
+    odds = np.exp(logits - logits.max(axis=-2, keepdims=True))
+    return np.divide(odds, odds.sum(axis=-2, keepdims=True), out=odds)
 
 
 def fit_weights(
     X: np.ndarray, outputs: np.ndarray, alpha: float, start: np.ndarray | None = None
 ) -> np.ndarray:
     """Outputs x terms for all of `X`'s columns."""
-    design = designs_of(X, np.arange(X.shape[1])[None])
+    design, mean = np.empty((1, X.shape[1] + 1, len(X))), X.mean(axis=0)
     # Centring changes only the intercept, and spares both solvers a badly scaled direction.
-    mean = X.mean(axis=0)
-    design[0, 1:] -= mean[:, None]
+    design[0, 0] = 1.0
+    for rows in blocks(len(X), min(X.shape[1], 500), cells=1 << 16):
+        np.subtract(X[rows].T, mean[:, None], out=design[0, 1:, rows])
     weights = np.zeros((len(outputs), len(mean) + 1)) if start is None else start.copy()
     weights[:, 0] += weights[:, 1:] @ mean
     if weights.size <= MOST_NEWTON_WEIGHTS:
@@ -128,51 +125,63 @@ def newton(
     weights: np.ndarray,
     inverse: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The best weights and an inverse Hessian near them, which is reused while it serves well."""
-    loss, gradient, fitted = _objective(designs, outputs, alpha, weights)
-    previous = np.full(len(weights), np.inf)
+    """The best weights, and an inverse Hessian near them.
+
+    A large Hessian is dear, so it is kept, with BFGS corrections, while the error shrinks fast.
+    """
+    gradient, fitted = _gradient(designs, outputs, alpha, weights)
+    previous, is_large = np.full(len(weights), np.inf), weights[0].size > _FEW_WEIGHTS
     for _ in range(200):
         if inverse is not None:
             step, decrement = _step(inverse, gradient)
-        if (
-            inverse is None
-            or (decrement > np.maximum(_patience(weights) * previous, _TOLERANCE)).any()
-        ):
+        hoped = np.maximum((0.5 if is_large else 0.02) * previous, _TOLERANCE)
+        if inverse is None or (decrement > hoped).any():
             inverse = np.linalg.inv(_hessian(designs, fitted, alpha))
             step, decrement = _step(inverse, gradient)
         if decrement.max() <= _TOLERANCE:
             return weights - step, inverse
-        # Full steps diverge on nearly separable rows, so halve those that do not descend.
+        # Full steps diverge on nearly separable rows, so halve those that end up well uphill.
         for _ in range(40):
-            trial = _objective(designs, outputs, alpha, weights - step)
-            rose = trial[0] > loss * (1 + 1e-12)
-            if not rose.any():
+            new_gradient, fitted = _gradient(designs, outputs, alpha, weights - step)
+            overshot = -_dot(new_gradient, step) > 0.3 * _dot(gradient, step) + _TOLERANCE / 10
+            if not overshot.any():
                 break
-            step[rose] /= 2
-        weights, (loss, gradient, fitted), previous = weights - step, trial, decrement
+            step[overshot] /= 2
+        if is_large:
+            inverse = _corrected(inverse, step, gradient - new_gradient)
+        weights, gradient, previous = weights - step, new_gradient, decrement
     assert inverse is not None
     return weights, inverse
 
 
-def _patience(weights: np.ndarray) -> float:
-    """How slowly the error may shrink before a new Hessian pays: large ones are dear."""
-    return min(0.3, 0.001 * weights[0].size)
+def _corrected(inverse: np.ndarray, step: np.ndarray, change: np.ndarray) -> np.ndarray:
+    """The BFGS update, for a step that changed the gradient by `change`."""
+    curvature = _dot(step, change)[:, None, None]
+    scaled = step / np.where(curvature > 1e-13, curvature, np.inf)
+    expected, size = _step(inverse, change)
+    other = (step + scaled * size[:, None, None]) / 2 - expected
+    left = np.stack([scaled, other], axis=-1).reshape(len(step), -1, 2)
+    update = left @ np.ascontiguousarray(left[..., ::-1]).swapaxes(1, 2)
+    return np.add(update, inverse, out=update)
 
 
 def _step(inverse: np.ndarray, gradient: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     step = (inverse @ gradient.reshape(len(gradient), -1, 1)).reshape(gradient.shape)
-    return step, (step * gradient).sum(axis=(1, 2))
+    return step, _dot(step, gradient)
 
 
-def _objective(
+def _dot(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return np.einsum("bot,bot->b", one, other)
+
+
+def _gradient(
     designs: np.ndarray, outputs: np.ndarray, alpha: float, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    logits = weights @ designs
-    normaliser, fitted = link(logits)
-    loss = normaliser.sum(axis=(1, 2)) - logits.reshape(len(logits), -1) @ outputs.ravel()
+) -> tuple[np.ndarray, np.ndarray]:
+    """The gradient of the penalised loss, and the fitted probabilities."""
+    fitted = link(weights @ designs)
     gradient = (fitted - outputs) @ designs.swapaxes(1, 2)
     gradient[..., 1:] += alpha * weights[..., 1:]
-    return loss + alpha / 2 * (weights[..., 1:] ** 2).sum(axis=(1, 2)), gradient, fitted
+    return gradient, fitted
 
 
 def _hessian(designs: np.ndarray, fitted: np.ndarray, alpha: float) -> np.ndarray:
@@ -205,8 +214,10 @@ def _lbfgs(design: np.ndarray, outputs: np.ndarray, alpha: float, start: np.ndar
 
     def objective(scaled: np.ndarray) -> tuple[float, np.ndarray]:
         weights = scaled.reshape(1, *start.shape) / scale
-        loss, gradient, _ = _objective(design, outputs, alpha, weights)
-        return loss[0], (gradient / scale).ravel()
+        gradient, fitted = _gradient(design, outputs, alpha, weights)
+        given = 1 - np.abs(fitted - outputs) if len(outputs) == 1 else (fitted * outputs).sum(axis=1)
+        loss = alpha / 2 * (weights[..., 1:] ** 2).sum() - np.log(given.clip(1e-300)).sum()
+        return loss, (gradient / scale).ravel()
 
     options = {"maxiter": 2000, "ftol": 1e-12, "gtol": 1e-6}
     found = minimize(

@@ -93,8 +93,9 @@ class Moments:
 class ShrinkingRidge:
     """A ridge fit that loses columns, each by a rank-1 downdate of the inverse Gram matrix.
 
-    Dropped columns linger as zeros in `columns` until the next refactorisation. `carried` is
-    `held_out @ inverse`, kept up to date for those who score candidates on held-out rows.
+    Until the next refactorisation, downdates are only noted, and dropped columns linger as zeros.
+    For those who score candidates on `held_out` rows, it keeps the inverse's `diagonal` up to date,
+    and `carried`, which is `held_out @ inverse`.
     """
 
     def __init__(
@@ -109,14 +110,18 @@ class ShrinkingRidge:
         self.columns, self._alive = columns, np.ones(len(columns), bool)
         self._refactorise()
 
+    def inverse_rows(self, at: int | np.ndarray) -> np.ndarray:
+        downdates = self._downdates[: self._dropped]
+        return self._inverse[at] - downdates[:, at].T @ downdates
+
     def drop(self, column: int) -> None:
-        at = int(np.searchsorted(self.columns, column))
-        pivot = self.inverse[:, at].copy()
-        self.coefficients -= pivot * (self.coefficients[at] / pivot[at])
-        blas.dger(-1 / pivot[at], pivot, pivot, a=self.inverse, overwrite_a=True)
+        at = self.columns.searchsorted(column)
+        row = self.inverse_rows(at)
+        self.coefficients -= row * (self.coefficients[at] / row[at])
+        self._downdates[self._dropped] = row / row[at] ** 0.5
         if self._held_out is not None:
-            carried = self.carried[:, at].copy()
-            blas.dger(-1 / pivot[at], carried, pivot, a=self.carried, overwrite_a=True)
+            self.diagonal -= self._downdates[self._dropped] ** 2
+            blas.dger(-1 / row[at], self.carried[:, at].copy(), row, a=self.carried, overwrite_a=True)
         self.coefficients[at], self._alive[at] = 0.0, False
         self._dropped += 1
         if self._dropped == _REFACTORISE_EVERY and self._alive.any():
@@ -124,13 +129,15 @@ class ShrinkingRidge:
 
     def _refactorise(self) -> None:
         self.columns = self.columns[self._alive]
-        self._gram = self._gram[np.ix_(self._alive, self._alive)]
+        self._gram = self._gram.compress(self._alive, axis=0).compress(self._alive, axis=1)
         self._alive, self._dropped = np.ones(len(self.columns), bool), 0
-        upper = lapack.dpotri(lapack.dpotrf(self._gram)[0])[0]
-        self.inverse = np.asfortranarray(upper + np.triu(upper, 1).T)
-        self.coefficients = self.inverse @ self._xy[self.columns]
+        upper = lapack.dpotri(lapack.dpotrf(self._gram.T)[0], overwrite_c=True)[0]
+        self.diagonal, self._inverse = upper.diagonal().copy(), np.add(upper, upper.T, order="C")
+        np.fill_diagonal(self._inverse, self.diagonal)
+        self._downdates = np.empty((_REFACTORISE_EVERY, len(self.columns)))
+        self.coefficients = self._inverse @ self._xy[self.columns]
         if self._held_out is not None:
-            self.carried = np.asfortranarray(self._held_out[:, self.columns] @ self.inverse)
+            self.carried = np.asfortranarray(self._held_out[:, self.columns] @ self._inverse)
 
 
 def _cholesky(gram: np.ndarray, alpha: float) -> np.ndarray | None:

@@ -59,7 +59,7 @@ class SparseLinear:
 
     def _fitted(self) -> np.ndarray:
         linear = self.coefficients[:, self._working] @ self._design + self._intercepts
-        return link(linear)[1] if self._is_logistic else linear
+        return link(linear) if self._is_logistic else linear
 
     def _solve(self, penalty: float) -> None:
         penalties = penalty * self._penalised[self._working]

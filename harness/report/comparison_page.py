@@ -11,7 +11,7 @@ from harness.report.comparison_charts import comparison_charts
 from harness.report.drawing import house_style
 from harness.report.page import save_charts, write_page
 from harness.runs import layout
-from harness.runs.wording import figure, interval, winner_sentence
+from harness.runs.wording import about, figure, interval, winner_sentence
 
 _MOST_RUNS, _MOST_SUBSETS, _MOST_WARNINGS, _MOST_GROUPS_DRAWN = 500, 30, 10, 5
 
@@ -45,9 +45,7 @@ def _group(group: dict[str, Any], home: Path, drawn: bool) -> dict[str, Any]:
         blocks.append(_subsets(group))
     return {
         "about": [
-            group["dataset"],
-            f"target {group['target']}",
-            count(group["rows"], "row"),
+            *about(group["dataset"], group["target"], group["rows"]),
             group["folds"],
             group["metric_label"],
             count(len(group["runs"]), "run"),

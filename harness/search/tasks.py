@@ -77,7 +77,7 @@ class Prepared:
 
 
 def content_key(columns: Columns, target: Target) -> str:
-    return digest(vars(columns), target.values, target.classes)
+    return digest(columns.names, columns.numbers, columns.codes, columns.levels, target.values, target.classes)
 
 
 def prepared(data: Data, fold: Fold) -> Prepared:
@@ -124,7 +124,9 @@ def select_task(
             "transforms.derive makes a different number of features in different folds. "
             "Give its transformers a fixed output size."
         )
-    return _each_or_failure(partial(select_all, problem=problem), selectors), problem.notebook
+    subsets = _each_or_failure(partial(select_all, problem=problem), selectors)
+    problem.scratch.clear()  # It refers back to the problem, and would keep its matrices alive.
+    return subsets, problem.notebook
 
 
 def predict_task(data: Data, fold: Fold, fits: Sequence[tuple[Any, np.ndarray]]) -> list[Any]:

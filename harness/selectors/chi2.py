@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 from scipy.special import chdtrc, chdtri
 from sklearn.utils import Tags
 
@@ -17,7 +18,7 @@ from harness.selectors.problem import Problem
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class Chi2Selector(TakesSparse, ScoreSelector):
-    """Reads columns as counts, in their own units.
+    """Reads columns as counts, in their own units; a derived feature counts up from its least value.
 
     A categorical feature gets the statistic that one column would need for the same p-value.
     """
@@ -39,9 +40,13 @@ class Chi2Selector(TakesSparse, ScoreSelector):
 
     def measure(self, problem: Problem) -> np.ndarray:
         X, layout = problem.unscaled, problem.layout
-        _refuse_negative(layout.names[layout.owner], extremes(X)[0])
         members = class_indicators(problem.target)
         observed = members @ X
+        if sparse.issparse(X):
+            _refuse_negative(layout.names, extremes(X)[0])
+        else:
+            # Only a derived feature, such as a logarithm, can be negative here.
+            observed -= np.outer(members.sum(axis=1), X.min(axis=0).clip(max=0))
         expected = np.outer(members.mean(axis=1), observed.sum(axis=0))
         cells = (observed - expected) ** 2 / np.where(expected > 0, expected, np.inf)
         statistic, freedom = layout.total(cells.sum(axis=0)), max(1, len(members) - 1)

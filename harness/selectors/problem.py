@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy import sparse
 
-from harness.data.columns import blocks, take_columns, take_rows
+from harness.data.columns import blocks, in_columns, take_columns, take_rows
 from harness.data.folds import Rows, Split
 from harness.data.prepare import CONSTANT, Layout, is_constant
 from harness.data.target import Target
@@ -49,7 +49,7 @@ class Problem:
     @cached_property
     def unscaled(self) -> Any:
         """In the columns' own units, with the median for missing cells."""
-        if sparse.issparse(self.observed):
+        if sparse.issparse(self.observed) or self.observed is self.scaled:
             return self.observed
         holed = np.flatnonzero(np.isnan(self.observed.sum(axis=0)))
         filled = self.observed.copy("F") if len(holed) else self.observed
@@ -61,10 +61,10 @@ class Problem:
     @cached_property
     def standardised(self) -> np.ndarray:
         """Free of units whatever the transforms: centred, and numeric columns of variance 1."""
-        X = np.empty(self.scaled.shape, order="F")
-        for block in blocks(X.shape[1], len(X)):
-            part = self.scaled[:, block]
-            part = np.subtract(part, part.mean(axis=0), out=X[:, block])
+        source = in_columns(self.scaled)
+        X = np.empty_like(source) if source is self.scaled else source
+        for block in blocks(X.shape[1], len(X), cells=1 << 16):
+            part = np.subtract(source[:, block], source[:, block].mean(axis=0), out=X[:, block])
             spread = np.sqrt(np.einsum("ij,ij->j", part, part) / len(X))
             part /= np.where(self.layout.is_indicator[block] | (spread == 0), 1.0, spread)
         return X

@@ -62,13 +62,15 @@ class RFESelector(WithModel, RankingSelector):
         weigh, outputs = _weigher(model, problem, self.seed(problem))
         alive, scores = np.arange(len(problem)), np.full(len(problem), np.nan)
         gone: list[np.ndarray] = []
-        while len(free := np.flatnonzero(~problem.keep[alive])):
+        is_alive, is_free = np.ones(len(problem), bool), ~problem.keep
+        while len(free := is_free[alive].nonzero()[0]):
             sizes = weigh(alive)[free]
             count = self._leaving(len(free), problem.layout.widths[alive].sum() * outputs)
-            leaving = best_first(sizes)[-count:] if count > 1 else [last_best(-sizes)]
+            leaving = best_first(sizes)[-count:] if count > 1 else np.array([last_best(-sizes)])
             gone.append(alive[free[leaving]])
             scores[gone[-1]] = sizes[leaving]
-            alive = np.delete(alive, free[leaving])
+            is_alive[gone[-1]] = False
+            alive = is_alive.nonzero()[0]
         order = np.concatenate(gone[::-1])
         return Ranking(order, scores)
 
@@ -104,7 +106,7 @@ def _weigher(model: Any, problem: Problem, seed: int) -> tuple[Any, int]:
 
     def weigh(features: np.ndarray) -> np.ndarray:
         if len(layout.owner) == len(layout):
-            return np.linalg.norm(fit(features), axis=0)
+            return np.hypot.reduce(fit(features), axis=0, initial=0.0)
         columns = layout.columns(features)
         return effect_sizes(fit(columns), layout.take(features), problem.level_shares[columns])
 
@@ -126,7 +128,7 @@ class _Ridges:
         if self._shrinking is None:
             self._shrinking = ShrinkingRidge(self._moments, columns, self._alpha)
         self._present[columns] = False
-        for column in np.flatnonzero(self._present).tolist():
+        for column in self._present.nonzero()[0].tolist():
             self._shrinking.drop(column)
         self._present[:], self._present[columns] = False, True
         return self._shrinking.coefficients[None, self._present[self._shrinking.columns]]

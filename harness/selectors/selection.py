@@ -1,5 +1,6 @@
 """What a selector learns, what a cut of it gives, and the one rule for ties."""
 
+import math
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
@@ -19,7 +20,7 @@ def best_first(scores: np.ndarray) -> np.ndarray:
 
 def first_best(scores: np.ndarray) -> int:
     top = np.fmax.reduce(scores)
-    return int(np.argmax(scores >= (top - TIE * abs(top) if np.isfinite(top) else top)))
+    return int((scores >= (top - TIE * abs(top) if math.isfinite(top) else top)).argmax())
 
 
 def last_best(scores: np.ndarray) -> int:

@@ -39,7 +39,7 @@ def standalone_problem(selector: Any, X: Any, y: Any, groups: Any, time: Any) ->
         scaled = observed = check_array(sparse.csc_array(X), accept_sparse=True)
         layout = Layout.numeric([f"x{at}" for at in range(X.shape[1])], scaled)
     else:
-        columns = Columns.of(X)
+        columns = Columns.of(X, order="K")
         selector.check_columns(columns)
         layout, scaled, observed = encode(columns)
     keep = mask_of(selector.keep, layout.names.tolist())

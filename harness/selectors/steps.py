@@ -149,12 +149,12 @@ class RidgeBackward(_RidgeSteps):
     def _column_changes(self, columns: np.ndarray) -> np.ndarray:
         ridge, at = self._ridge, np.searchsorted(self._ridge.columns, columns)
         changes = ridge.carried.T[at]
-        changes *= (-ridge.coefficients[at] / ridge.inverse[at, at])[:, None]
+        changes *= (-ridge.coefficients[at] / ridge.diagonal[at])[:, None]
         return changes
 
     def _block_change(self, columns: np.ndarray) -> np.ndarray:
         ridge, at = self._ridge, np.searchsorted(self._ridge.columns, columns)
-        block = ridge.inverse[np.ix_(at, at)]
+        block = ridge.inverse_rows(at)[:, at]
         return -ridge.carried[:, at] @ np.linalg.solve(block, ridge.coefficients[at])
 
 

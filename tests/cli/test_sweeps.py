@@ -63,7 +63,7 @@ def test_compare_ranks_like_runs_and_sets_the_others_apart(cli, tmp_path):
     assert group["winner"]["score"]["value"] >= scores[0]
     assert group["runs"][-1]["against_leader"]["verdict"] == "worse"
     assert group["agreement"][0]["feature"] in ("bmi", "s5")
-    assert [len(subset["features"]) for subset in group["subsets"]][0] == 2
+    assert len(group["subsets"][0]["features"]) == 2
     reasons = " | ".join(other["reason"] for other in others)
     assert all(words in reasons for words in ("another target", "another metric (rmse)", "seed 1"))
     failed = {each["path"]: each["status"] for each in comparison["failed"]}

@@ -1,9 +1,5 @@
 """Selectors, models and transforms as users combine them."""
 
-import importlib.util
-import json
-import re
-import shlex
 import sys
 from pathlib import Path
 
@@ -70,7 +66,7 @@ def test_a_missing_extra_names_its_install_command(cli, monkeypatch, key, model)
 
 def test_every_transform_suits_every_selector(name, build, planted):
     X, y = planted(2, rows=150)
-    X, found = 1 + X * 10.0 ** np.array([3, 0, 1, 2, 0, 1, 0, 1]), {}
+    X, found = X * 10.0 ** np.array([3, 0, 1, 2, 0, 1, 0, 1]), {}
     for path in (ROOT / "conf/transforms").glob("*.yaml"):
         node = Builder("classification", "roc_auc").build(
             yaml.safe_load(path.read_text()), "", False
@@ -105,38 +101,6 @@ def test_chain_stages_are_swept_and_say_what_they_dropped(cli, planted, tmp_path
     expected = [X["rare"].var(ddof=0), X["echo"].corr(X["up"])]
     assert dropped["evidence"].tolist()[:2] == pytest.approx(expected)
     assert features.loc["echo", "displaced_by"] == "up"
-
-
-def examples(page, language):
-    text = (ROOT / "docs" / page).read_text("utf-8")
-    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
-
-
-def test_the_examples_of_adding_a_selector(cli, tmp_path):
-    for block in examples("adding-a-selector.md", "(?:yaml|python)"):
-        path = tmp_path / block.partition("\n")[0].removeprefix("# ")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(block, "utf-8")
-    commands = examples("adding-a-selector.md", "sh")
-    assert len(commands) == 2
-    for command in commands:
-        outcome = cli(*shlex.split(command)[1:], *QUICK)
-        subsets = pd.read_csv(outcome.run / "candidates.csv")["features"].map(json.loads)
-        assert subsets.map(len).tolist() == [2, 5]
-        assert subsets[0] == ["bmi", "s5"]
-
-
-@pytest.mark.parametrize("command", "".join(examples("selectors.md", "sh")).splitlines())
-def test_the_commands_in_the_guide(cli, command):
-    if "lightgbm" in command and not importlib.util.find_spec("lightgbm"):
-        pytest.skip("lightgbm is not installed")
-    assert "bmi" in cli(*shlex.split(command)[1:], *QUICK).result["selected"]
-
-
-def test_the_python_example_in_the_guide():
-    (code,), names = examples("selectors.md", "python"), {}
-    exec(code, names)
-    assert names["fitted"].support_.sum() == 5
 
 
 def test_the_guide_lists_every_selector(name):
