@@ -24,6 +24,7 @@ from harness.evidence.resampling import Bootstrap
 from harness.models.fitting import predictions_of
 from harness.runs.comparison import compare
 from harness.runs.writing import Provenance, write_run
+from harness.search.cache import MemoryCache
 from harness.selectors import (
     FTestSelector,
     GreySelector,
@@ -39,6 +40,11 @@ SCORERS = {
     "rmse": "neg_root_mean_squared_error",
     "log_loss": "neg_log_loss",
 }
+# Nested cross-validation costs five more searches, so it runs on one setting of each kind.
+NESTED = (
+    *("plain mae", "skewed rmse", "40 rows mae", "30 subjects mae", "stationary series mae"),
+    *("2 classes accuracy", "10% positive log_loss", "12 positives roc_auc"),
+)
 TUNED = {
     "search": "optuna",
     "trials": 12,
@@ -56,9 +62,12 @@ class Case:
 
 CASES = [
     *(Case("plain", metric, World(signal=0.2)) for metric in ("mae", "rmse", "r2")),
-    *(Case("skewed", metric, World(signal=0.4, skewed=True)) for metric in ("mae", "rmse", "r2")),
+    *(
+        Case("skewed", metric, World(signal=0.7 if metric == "mae" else 0.3, skewed=True))
+        for metric in ("mae", "rmse", "r2")
+    ),
     Case("40 rows", "mae", World(rows=40, signal=0.65)),
-    Case("100 x 2,000", "mae", World(rows=100, columns=2000, signal=0.55)),
+    Case("100 x 1,000", "mae", World(rows=100, columns=1000, signal=0.55)),
     Case("every row 3 times", "mae", World(rows=300, copies=3, signal=0.35)),
     Case("30 subjects", "mae", World(rows=300, subjects=30, signal=0.55)),
     Case("stationary series", "mae", World(rows=400, memory=0.9, signal=0.55)),
@@ -78,8 +87,8 @@ CASES = [
         }.items()
         for metric in ("roc_auc", "balanced_accuracy", "accuracy", "f1", "log_loss")
     ),
-    Case("12 positives", "roc_auc", World(rows=300, signal=0.6, shares=(0.96, 0.04))),
-    Case("60 x 2,000", "roc_auc", World(rows=60, columns=2000, signal=0.95, shares=TWO)),
+    Case("12 positives", "roc_auc", World(rows=300, signal=0.35, shares=(0.96, 0.04))),
+    Case("60 x 1,000", "roc_auc", World(rows=60, columns=1000, signal=0.95, shares=TWO)),
     Case("30 subjects", "roc_auc", World(rows=300, subjects=30, signal=0.6, shares=TWO)),
     Case("stationary series", "roc_auc", World(rows=400, memory=0.9, signal=0.5, shares=TWO)),
     Case("random walks", "roc_auc", World(rows=400, memory=1.0, signal=0.9, shares=TWO)),
@@ -117,14 +126,16 @@ def _compared(case: Case, sample: Sample) -> tuple[bool, bool, dict[str, float],
     from sklearn.linear_model import Ridge
 
     with tempfile.TemporaryDirectory() as folder:
-        path, searches = Path(folder) / "table.parquet", {}
+        path, searches, cache = Path(folder) / "table.parquet", {}, MemoryCache()
         pd.DataFrame(sample.X).add_prefix("x").assign(y=sample.y).to_parquet(path)
         dataset = load_dataset(DatasetSpec(path=path, target="y"))
         for selector in (FTestSelector, RFESelector, MRMRSelector, GreySelector, RandomSelector):
             for alpha in (0.1, 10, 100, 1000):
                 run = Path(folder) / str(len(searches))
                 run.mkdir()
-                search = search_for(case, selector=selector(), model=Ridge(alpha))
+                search = search_for(
+                    case, selector=selector(), model=Ridge(alpha), k=[2, 5, 20], cache=cache
+                )
                 searches[run] = search.fit(dataset.X, dataset.y)
                 write_run(run, dataset, search.findings_, Provenance("", {}, {}, ""), 0.0)
         group = compare(searches)["groups"][0]
@@ -140,7 +151,7 @@ def _compared(case: Case, sample: Sample) -> tuple[bool, bool, dict[str, float],
 def true_score(case: Case, search: SubsetSearch, seed: int) -> float:
     """By scikit-learn's metrics, on fresh rows."""
     X, y, *_ = case.world.fresh(
-        np.random.default_rng([seed, 1]), 2_000_000 // max(200, case.world.columns)
+        np.random.default_rng([seed, 1]), 1_000_000 // max(200, case.world.columns // 2)
     )
     name = SCORERS.get(case.metric, case.metric)
     if len(case.world.shares) > 2:
@@ -174,9 +185,7 @@ def measure(case: Case, seed: int, with_nested: bool) -> dict[str, float]:
     sample = draw(case.world, seed)
     any_wins, winner_wins, score, search = outcome(case, sample)
     row = {"false wins": false_win(case, seed), "found": any_wins, "by the winner": winner_wins}
-    has_nested = with_nested and not case.options
-    if case.world.memory is not None and case.world.shares:
-        has_nested = False  # An early block can hold a single class.
+    has_nested = with_nested and f"{case.name} {case.metric}" in NESTED
     row["nested CV"] = nested_wins(case, sample, search) if has_nested else np.nan
     # A random walk never settles, so a model has no one true score on it.
     has_truth = case.world.memory != 1

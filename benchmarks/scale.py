@@ -23,7 +23,10 @@ from harness.evidence.metrics import METRICS
 from harness.evidence.resampling import Bootstrap, ScoredRows
 from harness.selectors.base import Size
 
-METHODS = "Variance Collinear FTest Chi2 MutualInfo Grey MRMR ReliefF Lasso RFE Forward Backward Forest Boosting Permutation Boruta Stability Chain"
+METHODS = (
+    *("Variance", "Collinear", "FTest", "Chi2", "MutualInfo", "Grey", "MRMR", "ReliefF", "Lasso"),
+    *("RFE", "Forward", "Backward", "Forest", "Boosting", "Permutation", "Boruta", "Stability"),
+)
 _MOST_SECONDS = 20
 
 
@@ -42,11 +45,12 @@ def _tables() -> Iterator[tuple[str, Any, np.ndarray]]:
 def shapes() -> None:
     tables = list(_tables())
     print_header("Seconds for one fit, k=10", *(name for name, _, _ in tables))
-    for method in METHODS.split():
+    for method in METHODS:
         selector, cells = getattr(selectors, f"{method}Selector")(k=10), list[object]()
         for _, X, y in tables:
             X = X - np.nanmin(X) if method == "Chi2" and isinstance(X, np.ndarray) else X
             classes = len(np.unique(y)) * (y.dtype.kind == "i")
+            selector.task = "classification" if classes else "regression"
             if (estimate := selector.seconds(Size(len(X), X.shape[1], classes))) > _MOST_SECONDS:
                 cells.append(f"(est. {estimate:,.0f})")
                 continue

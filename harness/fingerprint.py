@@ -83,7 +83,11 @@ def _describe(value: Any, modules: set[str]) -> Any:
     if isinstance(value, type | FunctionType):
         modules.add(value.__module__)
         is_named = "<" not in value.__qualname__ and value.__module__ != "__main__"
-        return value.__module__, value.__qualname__, None if is_named else (_THIS_PROCESS, id(value))
+        return (
+            value.__module__,
+            value.__qualname__,
+            None if is_named else (_THIS_PROCESS, id(value)),
+        )
     state = value.get_params(deep=False) if hasattr(value, "get_params") else joblib.hash(value)
     return _describe(type(value), modules), _describe(state, modules)
 

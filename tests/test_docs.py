@@ -28,7 +28,9 @@ def examples(tmp_path):
     plant.to_excel(tmp_path / "plant.xlsx", index=False, engine="openpyxl")
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if BLOCK.search(p.read_text("utf-8"))], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if BLOCK.search(p.read_text("utf-8"))], ids=lambda p: p.name
+)
 def test_examples_run(page, cli, examples, tmp_path, request):
     text, script, ran = page.read_text("utf-8"), "", 0
     lighter = []

@@ -7,3 +7,4 @@ selector:
   threshold: mean
   model:
     max_features: 1.0
+    min_samples_leaf: 1

@@ -9,3 +9,4 @@ fraction: null
 threshold: null  # a number, mean or median
 model:
   max_features: 0.33  # more than a predictor tries, so that noise columns get fewer splits
+  min_samples_leaf: auto  # up to 5: the last splits fit noise, and credit it to many-valued columns

@@ -1,5 +1,7 @@
 """The entry point: dispatch, and the exit status."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -12,6 +14,9 @@ _INTERRUPTED = 130
 
 
 def main() -> None:
+    # Collecting garbage while the libraries load, and again at exit, costs a third of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

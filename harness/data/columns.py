@@ -31,7 +31,9 @@ def in_columns(values: np.ndarray) -> np.ndarray:
 
 def take_rows(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """`values[rows]`, keeping each column contiguous."""
-    return np.take(values.T, rows, axis=1).T if values.flags.f_contiguous else in_columns(values[rows])
+    return (
+        np.take(values.T, rows, axis=1).T if values.flags.f_contiguous else in_columns(values[rows])
+    )
 
 
 def take_columns(values: Any, columns: np.ndarray) -> Any:

@@ -277,6 +277,7 @@ class SelectedFeatures(BaseEstimator):
 
 def is_constant(numbers: Any) -> np.ndarray:
     """Columns that differ by rounding at most: scaling them would blow that up into noise."""
+
     def is_flat(part: Any) -> np.ndarray:
         low, high = extremes(part)
         return high - low <= 1e-14 * np.maximum(np.abs(low), np.abs(high))

@@ -35,12 +35,12 @@ class Assessment:
         return choose(self.candidates, sizes, self.beats, self.bootstrap.widening, pick, best)
 
     def headline(
-        self, winner: int, picks: np.ndarray | None, others: Mapping[str, Draws] | None = None
+        self, winner: int, picks: np.ndarray | None, stability: float, others: Mapping[str, Draws]
     ) -> dict[str, Any]:
         """The winner's `score`, `references` and `beats_baseline`, corrected if it was picked."""
         widening = self.bootstrap.widening
-        score, references = estimate(self.candidates, winner, self.bootstrap, picks), {}
-        for name, draws in {**self.trivial, **(others or {})}.items():
+        score, references = estimate(self.candidates, winner, self.bootstrap, picks, stability), {}
+        for name, draws in {**self.trivial, **others}.items():
             gains = gains_over(self.candidates, draws, widening)
             entry: dict[str, Any] = corrected_gain(gains, winner, score.optimism)
             if name not in TRIVIAL and self._has_blown_up(draws):

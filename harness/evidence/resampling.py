@@ -121,9 +121,10 @@ class Bootstrap:
         freedom = units - 1.0
         if self.rows.target.n_classes and self.metric.name != "accuracy":
             # Such a score is a mean over classes, as uncertain as its rarest ones (Welch's rule).
+            # Those few rows also train the other folds, so they count half.
             counts = np.maximum(self._class_units, 2)
             rarity = (1 / counts).sum() ** 2 / (1 / counts**2 / (counts - 1)).sum()
-            freedom = min(freedom, rarity)
+            freedom = min(freedom, rarity / 2)
         if self.metric.judges_order and self.rows.fold.max() > 0:
             # Folds share training rows, which ties their ranks and labels together.
             factor *= np.sqrt(2)

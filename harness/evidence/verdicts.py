@@ -94,7 +94,7 @@ class Estimate:
 
 
 def estimate(
-    draws: Draws, winner: int, bootstrap: Bootstrap, picks: np.ndarray | None = None
+    draws: Draws, winner: int, bootstrap: Bootstrap, picks: np.ndarray | None, stability: float
 ) -> Estimate:
     """The winner's merit. With each resample's own `picks`, it is corrected for the picking.
 
@@ -111,6 +111,8 @@ def estimate(
         optimism = max(0.0, float(np.mean(pairs[:, 1] - pairs[:, 0])))
         lowest, highest = np.quantile(pairs[:, 0], [0.025, 0.975]) + optimism
         below, above = max(below, -lowest), max(above, highest)
+        # The less the folds agree, the less they say of the one subset that is delivered.
+        below, above = np.array([below, above]) * np.sqrt(2 - np.clip(stability, 0, 1))
     value = plain - optimism
     return Estimate(value, value - below, value + above, optimism)
 

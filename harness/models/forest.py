@@ -25,13 +25,13 @@ class Forest(BaseEstimator):
     """The parameters mean what they do in scikit-learn's forests.
 
     `max_features="auto"` is a third of the columns for regression and their square root for
-    classes. Under the bootstrap, `min_samples_leaf` bounds a leaf's weight, at that many typical
-    rows. The first trees of a forest are the smaller forest with the same `random_state`.
+    classes. `min_samples_leaf="auto"` is 5, or a thirtieth of the rows if that is less. The first
+    trees of a forest are the smaller forest with the same `random_state`.
     """
 
     n_estimators: int = 100
     max_features: int | float | str | None = "auto"
-    min_samples_leaf: int = 1
+    min_samples_leaf: int | str = 1
     max_depth: int | None = None
     bootstrap: bool = True
     oob_score: bool = False
@@ -40,7 +40,8 @@ class Forest(BaseEstimator):
 
     def check(self, key: str = "model") -> None:
         require_number(f"{key}.n_estimators", self.n_estimators, 1, whole=True)
-        require_number(f"{key}.min_samples_leaf", self.min_samples_leaf, 1, whole=True)
+        if self.min_samples_leaf != "auto":
+            require_number(f"{key}.min_samples_leaf", self.min_samples_leaf, 1, whole=True)
         if self.max_depth is not None:
             require_number(f"{key}.max_depth", self.max_depth, 1, whole=True)
         if isinstance(self.max_features, str):
@@ -59,7 +60,9 @@ class Forest(BaseEstimator):
         rules = Rules(
             _outputs(target),
             self.columns_tried(bins.shape[1], target),
-            int(self.min_samples_leaf),
+            max(1, min(5, len(bins) // 30))
+            if self.min_samples_leaf == "auto"
+            else int(self.min_samples_leaf),
             int(self.max_depth or len(bins)),
             bool(self.bootstrap),
         )

@@ -215,7 +215,9 @@ def _lbfgs(design: np.ndarray, outputs: np.ndarray, alpha: float, start: np.ndar
     def objective(scaled: np.ndarray) -> tuple[float, np.ndarray]:
         weights = scaled.reshape(1, *start.shape) / scale
         gradient, fitted = _gradient(design, outputs, alpha, weights)
-        given = 1 - np.abs(fitted - outputs) if len(outputs) == 1 else (fitted * outputs).sum(axis=1)
+        given = (
+            1 - np.abs(fitted - outputs) if len(outputs) == 1 else (fitted * outputs).sum(axis=1)
+        )
         loss = alpha / 2 * (weights[..., 1:] ** 2).sum() - np.log(given.clip(1e-300)).sum()
         return loss, (gradient / scale).ravel()
 

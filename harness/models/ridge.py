@@ -121,7 +121,9 @@ class ShrinkingRidge:
         self._downdates[self._dropped] = row / row[at] ** 0.5
         if self._held_out is not None:
             self.diagonal -= self._downdates[self._dropped] ** 2
-            blas.dger(-1 / row[at], self.carried[:, at].copy(), row, a=self.carried, overwrite_a=True)
+            blas.dger(
+                -1 / row[at], self.carried[:, at].copy(), row, a=self.carried, overwrite_a=True
+            )
         self.coefficients[at], self._alive[at] = 0.0, False
         self._dropped += 1
         if self._dropped == _REFACTORISE_EVERY and self._alive.any():

@@ -18,6 +18,9 @@ from harness.models.binning import BINS
 _CHUNK = 16  # columns whose histograms fit in the first-level cache together
 _FEW_ROWS = 96  # up to here, noting which bins are occupied is cheaper than scanning all
 
+# Called from kernels only: without wrappers for Python they compile in a fraction of the time.
+_inner = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
+
 
 class Trees(NamedTuple):
     """Several trees in flat arrays. A leaf has column -1, and `child` is its row of `values`."""
@@ -38,7 +41,7 @@ class Rules(NamedTuple):
     bootstrap: bool
 
 
-@njit(cache=True, nogil=True, inline="always")
+@_inner
 def _below(state: np.ndarray, bound: int) -> int:
     """A random integer under `bound`, from the high bits of a 64-bit linear congruence."""
     state[0] = state[0] * uint64(6364136223846793005) + uint64(1442695040888963407)
@@ -81,7 +84,7 @@ def grow(bins: np.ndarray, y: np.ndarray, rules: Rules, seeds: np.ndarray) -> Tr
     )
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@_inner
 def _grow_tree(
     bins: np.ndarray,
     y: np.ndarray,
@@ -92,29 +95,40 @@ def _grow_tree(
     root: int,
     leaves: int,
 ) -> tuple[int, int]:
-    rows = np.flatnonzero(weights).astype(np.uint32)
-    spare, cells, slots = np.empty_like(rows), np.empty(len(rows), np.int64), np.zeros_like(rows)
-    columns, outputs = np.arange(bins.shape[1]).astype(np.uint32), rules.outputs
+    rows, count = np.empty(len(y), np.uint32), 0
+    for row in range(len(y)):
+        rows[count] = row
+        count += weights[row] > 0
+    spare, cells, slots = np.empty_like(rows), np.empty(count, np.int64), np.zeros_like(rows)
+    columns, outputs = np.empty(bins.shape[1], np.uint32), rules.outputs
+    for column in range(len(columns)):
+        columns[column] = column
     histogram, occupied = np.zeros(_CHUNK * BINS * outputs, np.int64), np.zeros(_CHUNK, np.uint64)
-    totals, left_totals, gains = np.zeros(outputs), np.zeros(outputs), np.zeros(len(columns))
-    pending, nodes = [(root, 0, len(rows), 0)], root + 1
+    totals, left, gains = np.zeros(outputs), np.zeros(outputs), np.zeros(len(columns))
+    # `columns` starts with the `flat` ones, known to be constant in the node and all below it.
+    pending, nodes, total_gain = [(root, 0, count, 0, 0)], root + 1, 0.0
     while pending:
-        node, start, end, depth = pending.pop()
+        node, start, end, depth, flat = pending.pop()
         weight, spread = _summarise(y, weights, rows, start, end, totals)
-        best, best_column, best_bin, unit, shift = -1.0, -1, 0, 1.0, 0
+        best, best_column, best_bin, unit = -1.0, -1, 0, 1.0
         if spread > 0 and depth < rules.max_depth and end - start >= 2 * rules.min_leaf:
             unit, shift, total = _pack(
                 y, weights, rows, start, end, totals, weight, spread, cells, slots
             )
-            # Cells do not count rows, so a leaf must hold the weight of `min_leaf` typical ones.
+            # A leaf needs the weight of `min_leaf` typical rows, since cells do not count rows.
             least = 1 + (rules.min_leaf - 1) * weight / (end - start)
             # Any column that parts two rows is as good as another.
-            wanted, tried = 1 if end - start == 2 else rules.max_features, 0
-            while tried < len(columns) and (tried < wanted or best_column < 0):
-                count = min(_CHUNK, len(columns) - tried, wanted - tried if tried < wanted else 4)
-                for at in range(tried, tried + count):
-                    other = uint64(at) + _below(state, len(columns) - at)
-                    columns[uint64(at)], columns[other] = columns[other], columns[uint64(at)]
+            wanted = (
+                1
+                if end - start == 2
+                else _varying_among(rules.max_features, flat, len(columns), state)
+            )
+            drawn = flat
+            while drawn < len(columns) and (wanted > 0 or best_column < 0):
+                count = min(_CHUNK, len(columns) - drawn, max(wanted, 1))
+                for at in range(uint64(drawn), uint64(drawn + count)):
+                    other = at + _below(state, uint64(len(columns)) - at)
+                    columns[at], columns[other] = columns[other], columns[at]
                 _fill(
                     bins,
                     rows,
@@ -123,7 +137,7 @@ def _grow_tree(
                     start,
                     end,
                     columns,
-                    tried,
+                    drawn,
                     count,
                     outputs,
                     histogram,
@@ -131,37 +145,49 @@ def _grow_tree(
                 )
                 for at in range(count):
                     if outputs == 1:
-                        gain, last = _scan(
+                        gain, last, varies = _scan(
                             histogram, at, occupied[at], weight, total, shift, least, best
                         )
                     else:
-                        gain, last = _scan_classes(
-                            histogram, at, occupied[at], weight, totals, left_totals, least, best
+                        gain, last, varies = _scan_classes(
+                            histogram, at, occupied[at], weight, totals, left, least, best
                         )
+                    column = columns[drawn + at]
                     if gain > best:
-                        best, best_column, best_bin = gain, columns[tried + at], last
-                tried += count
+                        best, best_column, best_bin = gain, column, last
+                    if not varies:
+                        columns[drawn + at], columns[flat], flat = columns[flat], column, flat + 1
+                drawn, wanted = drawn + count, wanted - count
         trees.column[node] = best_column
         if best_column < 0:
             for output in range(outputs):
                 trees.values[leaves, output] = totals[output] / weight
             trees.child[node], leaves = leaves, leaves + 1
             continue
-        gains[best_column] += best * unit**2 * weight
+        gains[best_column] += best * unit * unit * weight
+        total_gain += best * unit * unit * weight
         middle, trees.last_left_bin[node] = _partition(
             bins, rows, spare, start, end, best_column, best_bin
         )
         trees.child[node] = nodes
-        pending.append((nodes + 1, middle, end, depth + 1))
-        pending.append((nodes, start, middle, depth + 1))
+        pending.append((nodes + 1, middle, end, depth + 1, flat))
+        pending.append((nodes, start, middle, depth + 1, flat))
         nodes += 2
-    total_gain = gains.sum()
     for column in range(len(gains) if total_gain > 0 else 0):
         trees.importance[column] += gains[column] / total_gain
     return nodes, leaves
 
 
-@njit(cache=True, nogil=True, inline="always")
+@_inner
+def _varying_among(draws: int, flat: int, columns: int, state: np.ndarray) -> int:
+    """How many of `draws` columns miss the flat ones, which count as tried at no cost."""
+    hits = 0
+    for draw in range(draws if flat else 0):
+        hits += _below(state, columns - draw) < uint64(flat - hits)
+    return draws - hits
+
+
+@_inner
 def _summarise(
     y: np.ndarray, weights: np.ndarray, rows: np.ndarray, start: int, end: int, totals: np.ndarray
 ) -> tuple[int, float]:
@@ -180,7 +206,7 @@ def _summarise(
     return weight, high - low
 
 
-@njit(cache=True, nogil=True, inline="always")
+@_inner
 def _pack(
     y: np.ndarray,
     weights: np.ndarray,
@@ -208,7 +234,7 @@ def _pack(
     return 1 / steps, shift, total >> shift
 
 
-@njit(cache=True, nogil=True, inline="always")
+@_inner
 def _fill(
     bins: np.ndarray,
     rows: np.ndarray,
@@ -243,7 +269,7 @@ def _fill(
         occupied[at] = ~uint64(0)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@_inner
 def _scan(
     histogram: np.ndarray,
     at: int,
@@ -253,9 +279,12 @@ def _scan(
     shift: int,
     least: float,
     best: float,
-) -> tuple[float, int]:
-    """The split that beats `best` (squared error saved, over the weight). Clears the histogram."""
-    left, last, mean = 0, 0, total / weight
+) -> tuple[float, int, bool]:
+    """The split that beats `best` (squared error saved, over the weight), and if there is any.
+
+    Clears the histogram.
+    """
+    left, last, mean, varies = 0, 0, total / weight, False
     while mask:
         code = uint64(trailing_zeros(mask))
         mask &= mask - uint64(1)
@@ -263,13 +292,14 @@ def _scan(
         histogram[uint64(at * BINS) + code] = 0
         on_left = float(left & ((1 << shift) - 1))
         on_right = weight - on_left
+        varies |= on_left * on_right > 0
         excess = (float(left >> shift) - on_left * mean) ** 2
         if (excess > best * on_left * on_right) & (min(on_left, on_right) >= least):
             best, last = excess / (on_left * on_right), int64(code)
-    return best, last
+    return best, last, varies
 
 
-@njit(cache=True, nogil=True, inline="always")
+@_inner
 def _scan_classes(
     histogram: np.ndarray,
     at: int,
@@ -279,9 +309,10 @@ def _scan_classes(
     left: np.ndarray,
     least: float,
     best: float,
-) -> tuple[float, int]:
+) -> tuple[float, int, bool]:
     """`_scan` for Gini impurity, which is the squared error of all the classes' indicators."""
-    classes, on_left, last = uint64(len(totals)), 0.0, 0
+    classes, on_left, last, varies = uint64(len(totals)), 0.0, 0, False
+    per_weight = 1 / weight
     for each in range(classes):
         left[each] = 0.0
     while mask:
@@ -290,20 +321,20 @@ def _scan_classes(
         offset, added = (uint64(at * BINS) + code) * classes, 0
         for each in range(classes):
             added += histogram[offset + each]
-            left[each] += histogram[offset + each]
-            histogram[offset + each] = 0
-        on_left += added
-        on_right = weight - on_left
-        if added and min(on_left, on_right) >= least:
-            share, excess = on_left / weight, 0.0
+        if added:
+            on_left += added
+            on_right, share, excess = weight - on_left, on_left * per_weight, 0.0
+            varies |= on_right > 0
             for each in range(classes):
+                left[each] += histogram[offset + each]
+                histogram[offset + each] = 0
                 excess += (left[each] - share * totals[each]) ** 2
-            if excess > best * on_left * on_right:
+            if (excess > best * on_left * on_right) & (min(on_left, on_right) >= least):
                 best, last = excess / (on_left * on_right), int64(code)
-    return best, last
+    return best, last, varies
 
 
-@njit(cache=True, nogil=True, inline="always")
+@_inner
 def _partition(
     bins: np.ndarray,
     rows: np.ndarray,

@@ -68,7 +68,7 @@ class _Group:
             entrant["score"] = metric.sign * merit
         first = runs[0].result
         rows = self._rows(runs, draws[picked])
-        winner = assessment.headline(picked[0], choice.picked_in_resamples)
+        winner = assessment.headline(picked[0], choice.picked_in_resamples, first["stability"], {})
         if len(runs) == 1:
             winner = {name: first[name] for name in winner}
         return {

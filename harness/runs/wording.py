@@ -39,6 +39,8 @@ def verdict_sentence(result: dict[str, Any], smallest: dict[str, Any], any_beats
         score = figure(smallest["score"], references["baseline"]["value"])
         fewer = f"{smallest['n_features']:,} ({result['metric_label']} {score})"
         sentence += f" As few as {fewer} cannot be shown to do worse."
+    elif size == total and result["n_candidates"] > 1:
+        sentence += " No smaller subset that was tried does as well."
     return sentence
 
 
@@ -95,6 +97,8 @@ def figure(value: float | None, like: float | None, signed: bool = False) -> str
     if value is None or not math.isfinite(value):
         return "-"
     sign, size = "+" if signed else "", math.floor(math.log10(abs(like or 1.0)))
+    if abs(value) < 1e-9 * abs(like or 1.0):
+        return "0"
     if size < -5 or abs(value) >= max(1e9, 1e3 * abs(like or 1.0)):
         return f"{value:{sign}.3g}"
     return f"{value:{sign},.{max(0, (3 if size >= 0 else 2) - size)}f}"

@@ -12,7 +12,7 @@ from harness.data.notes import Note
 from harness.data.prepare import SelectedFeatures, Transforms
 from harness.evidence.baselines import baseline_label
 from harness.evidence.metrics import Tally
-from harness.evidence.stability import nogueira
+from harness.evidence.stability import nogueira, selection_shares
 from harness.fingerprint import digest
 from harness.models.fitting import bare, fit_model, predictions_of
 from harness.search.findings import Findings, candidates_table, features_table
@@ -48,7 +48,8 @@ def run_search(
         name: judged.draws(draws).mean() for name, draws in others.items() if name not in failed
     }
     picks = None if plan.has_holdout else choice.picked_in_resamples
-    headline = judged.assessment.headline(choice.picked, picks, drawn)
+    stability = nogueira(selection_shares(winner.subsets[:-1], len(keep))[~keep], len(folds) - 1)
+    headline = judged.assessment.headline(choice.picked, picks, stability, drawn)
 
     bench.listener.progress("Refitting", 0, 1)
     ready = prepared(data, folds[-1])
@@ -56,7 +57,6 @@ def run_search(
     selector = bench.variant("selector", winner.settings[-1]).estimator
     features = features_table(problem.layout, keep, selector.select(problem), winner.subsets[:-1])
     pipeline, fit = _deliver(bench, problem, ready.transforms, winner, sample)
-    shares = features["share_of_folds"].to_numpy()[~features["keep"].to_numpy()]
     has_probabilities = hasattr(bare(pipeline[-1]), "predict_proba")
     summary = {
         "metric": data.metric,
@@ -65,7 +65,7 @@ def run_search(
         "baseline_label": baseline_label(judged.metric, data.target),
         "selected": features["feature"][features["selected"]].tolist(),
         **headline,
-        "stability": nogueira(shares, len(folds) - 1),
+        "stability": stability,
         "pick": pick,
         "candidate": next(at for at, each in enumerate(candidates) if each is winner),
         "setting": winner.settings[-1],

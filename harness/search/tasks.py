@@ -77,7 +77,9 @@ class Prepared:
 
 
 def content_key(columns: Columns, target: Target) -> str:
-    return digest(columns.names, columns.numbers, columns.codes, columns.levels, target.values, target.classes)
+    return digest(
+        columns.names, columns.numbers, columns.codes, columns.levels, target.values, target.classes
+    )
 
 
 def prepared(data: Data, fold: Fold) -> Prepared:

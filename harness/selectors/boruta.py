@@ -41,7 +41,7 @@ class BorutaSelector(ScoreSelector):
         return [*super().default_grid(n_features), {}]
 
     def seconds(self, size: Size) -> float:
-        return 5e-8 * self.n_estimators * size.rows * (size.features + 10)
+        return 2e-7 * self.n_estimators * size.rows * (size.features + 10)
 
     def rank(self, problem: Problem, depth: int | None) -> Ranking:
         rng = self.rng(problem)

@@ -24,5 +24,5 @@ class ForestSelector(WithModel, ScoreSelector):
     def measure(self, problem: Problem) -> np.ndarray:
         model = self.model
         if model is None:
-            model = forest_model(problem.target, max_features=1 / 3)
+            model = forest_model(problem.target, max_features=0.33, min_samples_leaf="auto")
         return model_importances(model, problem, np.arange(len(problem)), self.seed(problem))

@@ -35,7 +35,7 @@ class PermutationSelector(WithInnerFolds, ScoreSelector):
 
     def seconds(self, size: Size) -> float:
         model = Forest() if self.model is None else self.model
-        predictions = 0 if isinstance(model, Forest) else self.repeats * size.features / 30
+        predictions = 3 if isinstance(model, Forest) else self.repeats * size.features / 30
         return self.folds * fit_seconds(model, *size[:2]) * (1 + predictions)
 
     def measure(self, problem: Problem) -> np.ndarray:
