@@ -95,6 +95,9 @@ class Bootstrap:
             margins[0] = max(margins[0], 3 / (len(self._class_units) * self._class_units.min()))
         elif influence.any():
             margins = np.maximum(margins, self._studentised(influence))
+        if self.metric.name in ("rmse", "r2"):
+            # Squares have long tails: leave room for unseen rows as bad as the worst one seen.
+            margins[0] -= 2 * influence.min()
         if self.rows.in_time and influence.any():
             margins *= _persistence(influence)
         return margins

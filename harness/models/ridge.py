@@ -51,7 +51,9 @@ class Moments:
         return self.X.var(axis=0) * len(self.X)
 
     def centred(self, columns: np.ndarray) -> np.ndarray:
-        return take_columns(self.X, columns) - self.x_mean[columns]
+        part = self.X[:, columns]
+        part -= self.x_mean[columns]
+        return part
 
     def products(self, columns: np.ndarray) -> np.ndarray:
         """The Gram matrix of `columns`."""

@@ -21,7 +21,7 @@ from harness.selectors.base import Selector, select_all
 from harness.selectors.problem import Problem
 
 # Selecting and predicting are separate tasks, which would otherwise each prepare the fold.
-PREPARED = MemoryCache()
+PREPARED = MemoryCache(most_bytes=2**28)
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,6 +18,7 @@ Task = tuple[Callable[..., Any], tuple[Any, ...]]  # called with the data, then 
 Results = Iterator[tuple[int, Any]]
 
 _SMALL_TABLE_CELLS = 200_000
+_MOST_COPIED_CELLS = 10_000_000  # each process holds folds of its own
 _QUICK_TASK_SECONDS = 0.005
 _REPAYS_PROCESSES_SECONDS = 6.0
 
@@ -38,7 +39,8 @@ class LocalWorkers:
 
     def __init__(self, data: Data, n_jobs: int | None) -> None:
         self._data, self.count = data, effective_n_jobs(n_jobs)
-        self._is_small = len(data.columns) * len(data.columns.names) < _SMALL_TABLE_CELLS
+        cells = len(data.columns) * len(data.columns.names)
+        self._is_small, self._may_copy = cells < _SMALL_TABLE_CELLS, cells < _MOST_COPIED_CELLS
         self._seconds = self._cpu_seconds = 0.0
         self._uses_processes = False
 
@@ -75,7 +77,7 @@ class LocalWorkers:
             ahead = max(self._seconds, (seconds - self._seconds) / done * len(left))
             is_blocked = cpu_seconds < 0.6 * min(self.count, 4) * seconds
             if is_blocked and ahead > _REPAYS_PROCESSES_SECONDS and done >= self.count:
-                self._uses_processes = True
+                self._uses_processes = self._may_copy
             yield result
         if done >= self.count:
             self._seconds, self._cpu_seconds = seconds, cpu_seconds

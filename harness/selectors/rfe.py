@@ -23,7 +23,7 @@ from harness.selectors.problem import Problem
 from harness.selectors.selection import Ranking, best_first, last_best
 from harness.selectors.with_model import WithModel
 
-_MOST_COEFFICIENTS = 1000
+_MOST_COEFFICIENTS, _MOST_INVERTED = 1000, 5000
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -120,12 +120,15 @@ class _Ridges:
         self._moments, self._alpha = Moments(problem.standardised, problem.target.values), alpha
         self._can_downdate = self._moments.is_well_conditioned(alpha)
         self._shrinking: ShrinkingRidge | None = None
-        self._present = np.zeros(len(problem.layout.owner), bool)
+        self._present, self._count = np.zeros(len(problem.layout.owner), bool), 0
 
     def __call__(self, columns: np.ndarray) -> np.ndarray:
-        if not self._can_downdate or len(columns) > 2 * _MOST_COEFFICIENTS:
-            return self._moments.coefficients(columns, self._alpha)[None]
         if self._shrinking is None:
+            # While many columns go at once, solving afresh is cheaper than a downdate for each.
+            is_brisk, self._count = not 0 < self._count - len(columns) <= 64, len(columns)
+            is_large = len(columns) > (_MOST_COEFFICIENTS if is_brisk else _MOST_INVERTED)
+            if is_large or not self._can_downdate:
+                return self._moments.coefficients(columns, self._alpha)[None]
             self._shrinking = ShrinkingRidge(self._moments, columns, self._alpha)
         self._present[columns] = False
         for column in self._present.nonzero()[0].tolist():
