@@ -1,7 +1,7 @@
 """How good each selector's subsets are, on real tables and on planted features.
 
 Every choice is made on three quarters of the rows and scored on the rest, split by groups or time
-where the table has them. Tables are thinned to 3,000 rows, so that the peers finish.
+where the table has them. Tables are thinned to 2,000 rows, so that the peers finish.
 
 python -m benchmarks.quality [planted] [selectors] [screen]
 """
@@ -34,7 +34,7 @@ from harness.evidence.verdicts import gains_over, verdict
 from harness.models.fitting import fit_model, forest_model, linear_model, predictions_of
 from harness.search.cache import MemoryCache
 
-MOST_ROWS, K = 3000, 10
+MOST_ROWS, K = 2000, 10
 # Columns that give the target away are dropped, as a user would after the leak warning.
 TABLES = {
     "Concrete_Data.xls": ("last", []),
@@ -57,12 +57,23 @@ TABLES = {
 METHODS = {
     name: getattr(selectors, f"{title}Selector")
     for name, title in {
-        "forest": "Forest", "boosting": "Boosting", "permutation": "Permutation", "boruta": "Boruta",
-        "lasso": "Lasso", "rfe": "RFE", "forward": "Forward", "mrmr": "MRMR", "f_test": "FTest",
-        "mutual_info": "MutualInfo", "relieff": "ReliefF", "grey": "Grey", "collinear": "Collinear",
-        "variance": "Variance", "random": "Random",
+        "forest": "Forest",
+        "boosting": "Boosting",
+        "permutation": "Permutation",
+        "boruta": "Boruta",
+        "lasso": "Lasso",
+        "rfe": "RFE",
+        "forward": "Forward",
+        "mrmr": "MRMR",
+        "f_test": "FTest",
+        "mutual_info": "MutualInfo",
+        "relieff": "ReliefF",
+        "grey": "Grey",
+        "collinear": "Collinear",
+        "variance": "Variance",
+        "random": "Random",
     }.items()
-}  # fmt: skip
+}
 
 
 class Task(NamedTuple):
@@ -224,7 +235,7 @@ def _peers(task: Task) -> Iterator[tuple[str, np.ndarray, int, float]]:
     folds = task.rows.take(task.split.train).folds(target, 5, 0)
     scoring = metric_for(None, target).name.replace("mae", "neg_mean_absolute_error")
     elimination = RFECV(
-        clone(forest).set_params(n_jobs=1), step=0.1, cv=folds, scoring=scoring, n_jobs=-1
+        clone(forest).set_params(n_jobs=1), step=0.2, cv=folds, scoring=scoring, n_jobs=-1
     )
     for name, selector in {
         "all": None,

@@ -1,4 +1,4 @@
-"""Seeded processes that make tables with a known amount to find, and as many fresh rows as asked."""
+"""Seeded processes that make tables with a known amount to find, and fresh rows to score on."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple

@@ -1,5 +1,9 @@
 """What to tell the user about an exception, and with which exit status."""
 
+import contextlib
+from collections.abc import Iterator
+
+from harness.cli.terminal import complain
 from harness.errors import InputError, RunError
 
 EXPECTED = (InputError, RunError, OSError, MemoryError)
@@ -17,3 +21,12 @@ def explain(error: BaseException) -> tuple[str, int]:
         fix = "Free some space or mend the permissions, or write elsewhere with hydra.run.dir=DIR."
         return f"{error.strerror or error}{place}. {fix}", 1
     return f"{type(error).__name__}: {error}", 1
+
+
+@contextlib.contextmanager
+def drawing_may_fail() -> Iterator[None]:
+    """A page that cannot be drawn must not cost a finished run."""
+    try:
+        yield
+    except Exception as error:
+        complain(f"All is saved, but the report could not be drawn. {explain(error)[0]}", "warning")

@@ -13,7 +13,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from harness.cli.failures import EXPECTED, explain
+from harness.cli.failures import EXPECTED, drawing_may_fail, explain
 from harness.cli.overrides import as_typed
 from harness.cli.session import session
 from harness.cli.summary import show_run
@@ -28,22 +28,20 @@ def run_job(composed: DictConfig) -> None:
     """A failure is recorded in the job's folder, and never stops the other jobs of a sweep."""
     hydra = HydraConfig.get()
     folder, is_sweep = Path(hydra.runtime.output_dir), hydra.mode == RunMode.MULTIRUN
-    overrides = [each for each in OmegaConf.to_container(hydra.overrides.task) or () if each]
-    command = shlex.join(["python", "-m", "harness", *map(as_typed, map(str, overrides))])
+    overrides = [str(each) for each in OmegaConf.to_container(hydra.overrides.task) or ()]
+    typed_keys = [each.partition("=")[0].lstrip("+") for each in overrides]
     if is_sweep:
-        command += " hydra.mode=RUN" * any(
-            str(each).startswith("experiment=") for each in overrides
-        )
         session().display.job(hydra.job.num)
-    provenance = Provenance(command, _choices(hydra), {}, "")
+        # An experiment can make itself a sweep, and the command is for this one job.
+        overrides += ["hydra.mode=RUN"] * ("experiment" in typed_keys)
+    command = shlex.join(["python", "-m", "harness", *map(as_typed, overrides)])
+    provenance = Provenance(command, {}, {}, "")
     try:
         config = _resolved(composed, hydra)
-        choices = provenance.choices | (
-            {"dataset": "file"} if config["dataset"].get("path") else {}
+        provenance = Provenance(
+            command, _choices(hydra, config), config, OmegaConf.to_yaml(composed)
         )
-        provenance = Provenance(command, choices, config, OmegaConf.to_yaml(composed))
         begin_run(folder, provenance)
-        typed_keys = [str(each).partition("=")[0].lstrip("+") for each in overrides]
         _search(folder, provenance, typed_keys, Path(hydra.runtime.cwd))
     except Exception as error:
         message, session().status = explain(error)
@@ -77,8 +75,10 @@ def _resolved(composed: DictConfig, hydra: Any) -> dict[str, Any]:
     return config
 
 
-def _choices(hydra: Any) -> dict[str, str]:
+def _choices(hydra: Any, config: dict[str, Any]) -> dict[str, str]:
     choices = {key.rpartition("@")[2]: name for key, name in hydra.runtime.choices.items()}
+    if config["dataset"].get("path"):
+        choices["dataset"] = "file"
     return {key: name for key, name in choices.items() if name and not key.startswith("hydra")}
 
 
@@ -100,14 +100,9 @@ def _present(folder: Path, with_report: bool) -> None:
     run = read_run(folder)
     if with_report:
         session().display.progress("Drawing", 0, 1)
-        try:
+        with drawing_may_fail():
             from harness.report.run_page import write_run_page
 
             write_run_page(run)
-        except Exception as error:
-            complain(
-                f"The run is saved, but its report could not be drawn. {explain(error)[0]}",
-                "warning",
-            )
     session().display.stop()
     show_run(run)

@@ -60,7 +60,8 @@ def _show_candidates(run: Run) -> None:
     names = map(key_label, keys)
     headers = [*names, "features", result["metric_label"], "beats baseline", ""]
     show_table(headers, rows, "w" * len(keys) + "rrlw")
-    if table["n_features"][table["smallest"]].item() < len(result["selected"]):
+    smallest = table["n_features"][table["smallest"]].item()
+    if result["beats_baseline"] and smallest < len(result["selected"]):
         say("  search.pick=smallest delivers the smallest tied subset.", "dim")
     if len(table) < len(run.candidates):
         say(f"  and {len(run.candidates) - len(table)} more in {layout.CANDIDATES}", "dim")

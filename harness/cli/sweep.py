@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from harness.cli.failures import explain
+from harness.cli.failures import drawing_may_fail
 from harness.cli.ranking import show_comparison
-from harness.cli.terminal import complain, say, shown_path
+from harness.cli.terminal import say, shown_path
 from harness.runs import layout
 from harness.runs.comparison import compare
 from harness.runs.reading import read_run
@@ -15,16 +15,11 @@ def conclude_sweep(folder: Path, jobs: list[Path]) -> int:
     show_comparison(comparison)
     groups, shown = comparison["groups"], folder
     if groups and read_run(groups[0]["winner"]["path"]).result["config"]["report"]:
-        try:
+        with drawing_may_fail():
             from harness.report.comparison_page import write_comparison_page
 
             write_comparison_page(comparison, folder / layout.REPORT)
             shown = folder / layout.REPORT
-        except Exception as error:
-            complain(
-                f"The runs are saved, but their page could not be drawn. {explain(error)[0]}",
-                "warning",
-            )
     say(shown_path(shown), wrap=False)
     statuses = {each["exit_status"] for each in comparison["failed"]}
     return 0 if not statuses else 2 if statuses == {2} else 1

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
@@ -224,55 +223,6 @@ def encode(columns: Columns) -> tuple[Layout, np.ndarray, np.ndarray]:
         return Layout.numeric(columns.names, numbers), numbers, numbers
     imputed = transforms.fit_transform(columns)
     return transforms.layout_, imputed, transforms.observed(columns)
-
-
-class SelectedFeatures(BaseEstimator):
-    """A fitted pipeline step: a DataFrame with the `needs` columns in, the model's matrix out."""
-
-    def __init__(self, transforms: Transforms, inputs: pd.Series, features: np.ndarray) -> None:
-        """`inputs` says of each training column, by name, whether it is categorical."""
-        self.transforms = transforms
-        self.inputs = inputs
-        self.features = features
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Find which columns the features need, and confirm it on the sample `X`."""
-        layout, is_numeric = self.transforms.layout_, ~self.inputs.to_numpy()
-        sources = np.arange(len(layout))
-        numeric = np.append(np.flatnonzero(is_numeric), -1)
-        sources[~layout.categorical] = numeric[self.transforms.sources_]
-        needed = np.isin(np.arange(len(self.inputs)), sources[self.features])
-        self.needs_ = self.inputs.index.tolist()
-        in_full = self.transform(X)
-        self.needs_ = self.inputs.index[needed].tolist()
-        # A scaler that mixes columns, or a feature derived from many, needs all the numbers.
-        if (sources[self.features] < 0).any() or not np.allclose(self.transform(X), in_full):
-            self.needs_ = self.inputs.index[needed | is_numeric].tolist()
-        return self
-
-    def transform(self, X: Any) -> np.ndarray:
-        frame = pd.DataFrame(X)
-        if not all(isinstance(name, str) for name in frame.columns.tolist()):
-            frame = frame.set_axis(self.inputs.index, axis=1)
-        absent = [name for name in self.needs_ if name not in frame.columns]
-        if absent:
-            raise InputError(f"The table lacks {', '.join(map(repr, absent))}. Add the columns.")
-        frame, kinds = frame[self.needs_], self.inputs.to_numpy()
-        parts = []
-        for rows in blocks(len(frame), len(kinds), cells=1 << 24):
-            columns = Columns.of(frame.iloc[rows].reindex(columns=self.inputs.index), kinds)
-            matrix = self.transforms.transform(columns)
-            parts.append(matrix[:, self.transforms.layout_.columns(self.features)])
-        return np.vstack(parts)
-
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        layout = self.transforms.layout_
-        levels = dict(zip(np.flatnonzero(layout.categorical), self.transforms.levels_, strict=True))
-        names = []
-        for at in self.features:
-            labels = [f"={level}" for level in [*levels[at], "(rare)"]] if at in levels else [""]
-            names += [layout.names[at] + label for label in labels[: layout.widths[at]]]
-        return np.array(names, dtype=object)
 
 
 def is_constant(numbers: Any) -> np.ndarray:

@@ -81,7 +81,7 @@ class Forest(BaseEstimator):
     ) -> dict[int, np.ndarray]:
         """What the forests of each of `sizes` trees predict, from growing this one once."""
         from harness.models.binning import bin_edges, binned
-        from harness.models.trees import add_predictions
+        from harness.models.walking import add_predictions
 
         edges = bin_edges(X)
         test, sums = binned(X_test, edges), np.zeros((len(X_test), _outputs(target)))
@@ -101,7 +101,7 @@ class Forest(BaseEstimator):
     def swap_effects(self, X: np.ndarray, donors: np.ndarray, feature_of: np.ndarray) -> np.ndarray:
         """For each feature, how predictions change when each row takes it from its donor row."""
         from harness.models.binning import binned
-        from harness.models.trees import add_swap_effects
+        from harness.models.walking import add_swap_effects
 
         target, bins = self._empty_target, binned(X, self.edges_)
         effects = np.zeros((feature_of.max() + 1, len(X), _outputs(target)))
@@ -139,7 +139,7 @@ class Forest(BaseEstimator):
 
     def _predictions(self, X: Any) -> np.ndarray:
         from harness.models.binning import binned
-        from harness.models.trees import add_predictions
+        from harness.models.walking import add_predictions
 
         check_is_fitted(self)
         bins = binned(validate_data(self, X, dtype=float, reset=False), self.edges_)
@@ -151,7 +151,8 @@ class Forest(BaseEstimator):
 
     def _score_out_of_bag(self, bins: np.ndarray, target: Target, seeds: np.ndarray) -> float:
         """R² or accuracy, as in scikit-learn, over the rows that some tree left out."""
-        from harness.models.trees import add_predictions, bootstrap_weights
+        from harness.models.trees import bootstrap_weights
+        from harness.models.walking import add_predictions
 
         sums, votes = np.zeros((len(bins), _outputs(target))), np.zeros(len(bins))
         each_tree = ((trees, at) for trees in self.trees_ for at in range(len(trees.roots)))

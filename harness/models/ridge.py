@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 from sklearn.linear_model import LinearRegression, Ridge
 
-from harness.data.columns import blocks, take_columns
+from harness.data.columns import blocks
 
 # Below this reciprocal condition number, squaring the matrix has lost too many digits.
 _WORST_RCOND = 1e-9

@@ -15,11 +15,14 @@ from sklearn.preprocessing import FunctionTransformer
 
 from harness.data.dataset import Dataset
 from harness.data.writing import write_table
+from harness.errors import InputError
 from harness.fingerprint import library_versions
 from harness.runs import layout
 from harness.runs.layout import to_json, write_text
 from harness.runs.wording import leak_sentence, verdict_sentence
 from harness.search.findings import Findings
+
+_HEADING = "# The config of a harness run.\n"
 
 
 @dataclass(frozen=True)
@@ -43,13 +46,15 @@ class Provenance:
 
 def begin_run(folder: Path, provenance: Provenance) -> None:
     """Mark the folder as a run. One that it holds already stays whole until this one is done."""
-    if not _is_finished(folder):
+    _require_no_strangers(folder)
+    if _status(folder) != "ok":
         (folder / layout.RESULT).unlink(missing_ok=True)
-        write_text(folder / layout.CONFIG, provenance.config_text)
+        write_text(folder / layout.CONFIG, _HEADING + provenance.config_text)
 
 
 def write_failure(folder: Path, provenance: Provenance, error: str, exit_status: int) -> None:
-    if _is_finished(folder):
+    _require_no_strangers(folder)
+    if _status(folder) == "ok":
         folder /= "failed"
         folder.mkdir(exist_ok=True)
     result = {
@@ -66,7 +71,7 @@ def write_run(
 ) -> None:
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as name:
         staged = Path(name)
-        write_text(staged / layout.CONFIG, provenance.config_text)
+        write_text(staged / layout.CONFIG, _HEADING + provenance.config_text)
         write_table(_with_json_lists(findings.candidates), staged / layout.CANDIDATES)
         write_table(_with_json_lists(_features(dataset, findings)), staged / layout.FEATURES)
         write_table(_predictions(dataset, findings), staged / layout.PREDICTIONS)
@@ -84,11 +89,26 @@ def write_run(
                 (staged / file).replace(folder / file)
 
 
-def _is_finished(folder: Path) -> bool:
+def _status(folder: Path) -> str | None:
     try:
-        return json.loads((folder / layout.RESULT).read_bytes())["status"] == "ok"
+        result = json.loads((folder / layout.RESULT).read_bytes())
+        return result["status"] if result["format"] and result["versions"] else None
     except (OSError, ValueError, KeyError, TypeError):
-        return False
+        return None
+
+
+def _require_no_strangers(folder: Path) -> None:
+    """A run replaces an earlier run's files, but never someone else's of the same names."""
+    present, config = (
+        [name for name in layout.FILES if (folder / name).exists()],
+        folder / layout.CONFIG,
+    )
+    was_begun = config.is_file() and config.read_bytes().startswith(_HEADING.strip().encode())
+    if present and not was_begun and _status(folder) is None:
+        raise InputError(
+            f"{folder} holds {present[0]}, which a run would overwrite. "
+            "Give hydra.run.dir a folder of its own."
+        )
 
 
 def _result(dataset: Dataset, findings: Findings) -> dict[str, Any]:

@@ -9,7 +9,8 @@ from sklearn.pipeline import Pipeline
 
 from harness.data.columns import take_columns
 from harness.data.notes import Note
-from harness.data.prepare import SelectedFeatures, Transforms
+from harness.data.prepare import Transforms
+from harness.data.selected import SelectedFeatures
 from harness.evidence.baselines import baseline_label
 from harness.evidence.metrics import Tally
 from harness.evidence.stability import nogueira, selection_shares

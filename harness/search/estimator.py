@@ -8,8 +8,9 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, is_classifier, is_regressor
-from sklearn.utils import Tags
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils import ClassifierTags, RegressorTags, Tags, TransformerTags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -31,7 +32,7 @@ from harness.search.workers import LocalWorkers, thread_pools
 from harness.selectors.base import CUTS, Selector
 from harness.selectors.forest import ForestSelector
 from harness.selectors.outside import as_selector
-from harness.selectors.standalone import validated
+from harness.selectors.standalone import task_of, validated
 
 SEARCHES = ("grid", "optuna", "random")
 
@@ -126,21 +127,16 @@ class SubsetSearch(BaseEstimator):
 
     def score(self, X: Any, y: Any) -> float:
         """R² or accuracy, as for any scikit-learn estimator."""
-        from sklearn.metrics import accuracy_score, r2_score
-
-        return float(
-            (accuracy_score if hasattr(self, "classes_") else r2_score)(y, self.predict(X))
-        )
+        scorer = accuracy_score if hasattr(self, "classes_") else r2_score
+        return float(scorer(y, self.predict(X)))
 
     def __sklearn_tags__(self) -> Tags:
-        from sklearn.utils import ClassifierTags, RegressorTags, TransformerTags
-
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.target_tags.required = True
         tags.transformer_tags = TransformerTags()
-        if self._task() == "classification":
+        if task_of(self) == "classification":
             tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
-        elif self._task() == "regression":
+        elif task_of(self) == "regression":
             tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
         return tags
 
@@ -149,21 +145,9 @@ class SubsetSearch(BaseEstimator):
         if isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_"):
             return X
         if isinstance(X, pd.DataFrame):
-            return validate_data(self, X, reset=False, skip_check_array=True).set_axis(
-                range(X.shape[1]), axis=1
-            )
+            X = validate_data(self, X, reset=False, skip_check_array=True)
+            return X.set_axis(range(X.shape[1]), axis=1)
         return validate_data(self, X, reset=False, ensure_all_finite=False)
-
-    def _task(self) -> str:
-        if self.task != "auto" or not hasattr(self.model, "__sklearn_tags__"):
-            return self.task
-        return (
-            "classification"
-            if is_classifier(self.model)
-            else "regression"
-            if is_regressor(self.model)
-            else "auto"
-        )
 
     def _check(self) -> None:
         require_number("seed", self.random_state, 0, 2**32 - 1, whole=True)
@@ -181,7 +165,7 @@ class SubsetSearch(BaseEstimator):
     def _data(
         self, X: Any, y: Any, selector: Selector, groups: Any, time: Any, copies: Any
     ) -> Data:
-        columns, target = Columns.of(X), Target.of(y, self._task(), self.positive)
+        columns, target = Columns.of(X), Target.of(y, task_of(self), self.positive)
         if np.ptp(target.values) == 0:
             raise InputError("The target is constant (one class), so there is nothing to predict.")
         if isinstance(copies, str):
@@ -200,9 +184,8 @@ class SubsetSearch(BaseEstimator):
 
     def _grid(self) -> dict[str, Sequence[Any]]:
         cuts = {f"selector.{name}": getattr(self, name) for name in CUTS}
-        given = {key: value for key, value in cuts.items() if value is not None} | dict(
-            self.grid or {}
-        )
+        given = {key: value for key, value in cuts.items() if value is not None}
+        given |= self.grid or {}
         return {
             key: [each.item() if isinstance(each, np.generic) else each for each in value]
             if isinstance(value, list | tuple | range | np.ndarray)

@@ -1,5 +1,6 @@
 """Subsets and predictions for any settings on any folds, each computed once."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Protocol
@@ -17,11 +18,12 @@ from harness.selectors.trivial import NoSelector
 
 
 class Listener:
-    """Hears how a search is going. This one ignores it."""
+    """Hears how a search is going. This one passes on notices as warnings."""
 
     def progress(self, stage: str, done: int, total: int) -> None: ...
 
-    def notice(self, message: str) -> None: ...
+    def notice(self, message: str) -> None:
+        warnings.warn(message, stacklevel=4)
 
 
 class Workers(Protocol):

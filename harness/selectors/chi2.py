@@ -18,7 +18,7 @@ from harness.selectors.problem import Problem
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class Chi2Selector(TakesSparse, ScoreSelector):
-    """Reads columns as counts, in their own units; a derived feature counts up from its least value.
+    """Reads columns as counts, in their own units; a negative derived one, from its least value.
 
     A categorical feature gets the statistic that one column would need for the same p-value.
     """

@@ -34,7 +34,7 @@ def validated(estimator: Any, X: Any, y: Any, accept_sparse: Any = False) -> tup
 def standalone_problem(selector: Any, X: Any, y: Any, groups: Any, time: Any) -> Problem:
     X, y = validated(selector, X, y, "csc" if get_tags(selector).input_tags.sparse else False)
     count = X.shape[0]
-    target = Target(np.zeros(count)) if y is None else Target.of(y, _task(selector))
+    target = Target(np.zeros(count)) if y is None else Target.of(y, task_of(selector))
     if sparse.issparse(X):
         scaled = observed = check_array(sparse.csc_array(X), accept_sparse=True)
         layout = Layout.numeric([f"x{at}" for at in range(X.shape[1])], scaled)
@@ -50,10 +50,10 @@ def standalone_problem(selector: Any, X: Any, y: Any, groups: Any, time: Any) ->
     )
 
 
-def _task(selector: Any) -> str:
-    """A selecting model says which task is meant better than the target's values do."""
-    model = getattr(selector, "model", None)
-    if selector.task != "auto" or not hasattr(model, "__sklearn_tags__"):
-        return selector.task
+def task_of(estimator: Any) -> str:
+    """An estimator's `model` says which task is meant better than the target's values do."""
+    model = getattr(estimator, "model", None)
+    if estimator.task != "auto" or not hasattr(model, "__sklearn_tags__"):
+        return estimator.task
     by_kind = {"classifier": "classification", "regressor": "regression"}
     return by_kind.get(get_tags(model).estimator_type, "auto")

@@ -46,11 +46,19 @@ def test_only_what_is_new_is_computed(cli, on_plant, computed, monkeypatch):
 @pytest.mark.parametrize(
     "change",
     [
-        "seed=1", "model.alpha=50", "selector.model.alpha=1e4", "selector=mrmr", "transforms=minmax",
-        "transforms.min_level_rows=33", "dataset.keep=n1", "dataset.drop=heat", "validation.folds=4",
-        "metric=rmse", "dataset.time=n1",
+        "seed=1",
+        "model.alpha=50",
+        "selector.model.alpha=1e4",
+        "selector=mrmr",
+        "transforms=minmax",
+        "transforms.min_level_rows=33",
+        "dataset.keep=n1",
+        "dataset.drop=heat",
+        "validation.folds=4",
+        "metric=rmse",
+        "dataset.time=n1",
     ],
-)  # fmt: skip
+)
 def test_changed_parameters(cli, on_plant, change):
     keys = [*on_plant[:2], *(["selector=forward"] * (change != "selector=mrmr"))]
     before = answer(cli(*on_plant[:2], "selector=forward"))

@@ -179,6 +179,13 @@ def test_an_unwritable_folder_is_explained_and_an_unwritable_cache_is_passed_ove
     assert cli(*on_plant, "hydra.run.dir=elsewhere").status == 0
 
 
+@pytest.mark.parametrize("name", ["features.csv", "config.yaml", "result.json"])
+def test_a_users_own_files_are_not_overwritten(cli, on_plant, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    done = cli(*on_plant, "hydra.run.dir=.")
+    assert (done.status, name in done.err, (tmp_path / name).read_text()) == (2, True, "mine")
+
+
 def test_running_out_of_memory_is_explained(cli, on_plant, monkeypatch):
     monkeypatch.setattr("harness.search.tasks.predict_all", lambda *a, **k: bytearray(1 << 60))
     done = cli(*on_plant)

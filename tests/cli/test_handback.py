@@ -53,8 +53,12 @@ def test_export_writes_each_part_in_its_own_units(cli, plant, tmp_path):
     assert cli("export", done.run, "-o", "out", "--format", "parquet").status == 0
     parts = {path.stem: pd.read_parquet(path) for path in (tmp_path / "out").iterdir()}
     assert {name: len(part) for name, part in parts.items()} == {
-        "training_features": 82, "training_labels": 82, "testing_features": 28, "testing_labels": 28, "no_score": 10,
-    }  # fmt: skip
+        "training_features": 82,
+        "training_labels": 82,
+        "testing_features": 28,
+        "testing_labels": 28,
+        "no_score": 10,
+    }
     assert list(parts["no_score"]) == done.result["selected"]
     rows = plant.dropna().set_index("y").loc[parts["testing_labels"]["y"]]
     assert parts["testing_features"]["log_n1"].tolist() == pytest.approx(

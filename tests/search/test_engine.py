@@ -139,9 +139,18 @@ def test_no_split_inner_or_outer_breaks_groups_or_time(calls, scheme):
     unit = rng.permutation(np.arange(120) // 4)
     X = np.column_stack([unit, rng.normal(size=(120, 3))])
     search = SubsetSearch(
-        ForwardSelector(model=Recorder(), folds=2), Recorder(), k=1, keep=[0], transforms=Transforms(scale=[]),
-        search="random", trials=2, space={"model.alpha": [1, 2]}, cv=3, test_size=0.2, n_jobs=1,
-    )  # fmt: skip
+        ForwardSelector(model=Recorder(), folds=2),
+        Recorder(),
+        k=1,
+        keep=[0],
+        transforms=Transforms(scale=[]),
+        search="random",
+        trials=2,
+        space={"model.alpha": [1, 2]},
+        cv=3,
+        test_size=0.2,
+        n_jobs=1,
+    )
     search.fit(X, rng.normal(size=120), **{scheme: unit})
     assert len(calls) > 100
     for _, train, test in calls:
