@@ -15,6 +15,8 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|python|yaml)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 COMMAND = re.compile(r"^(?:python -m )?harness (.*)", re.MULTILINE)
+# The studies take minutes in full.
+LIGHTER = {"dataset.path=data/": "validation.folds=2", "experiment=nyc": "model.max_iter=5"}
 EXTRAS = ("lightgbm", "xgboost", "catboost")
 
 
@@ -33,10 +35,8 @@ def examples(tmp_path):
 )
 def test_examples_run(page, cli, examples, tmp_path, request):
     text, script, ran = page.read_text("utf-8"), "", 0
-    lighter = []
     if "data/" in "".join(COMMAND.findall(text)):
         (tmp_path / "data").symlink_to(request.getfixturevalue("real_data"))
-        lighter = ["validation.folds=2"]
     for language, block in BLOCK.findall(text):
         if file := re.match(r"# (\S+\.(yaml|py))\n", block):
             (tmp_path / file[1]).parent.mkdir(parents=True, exist_ok=True)
@@ -44,7 +44,8 @@ def test_examples_run(page, cli, examples, tmp_path, request):
         elif language == "python":
             script += block
         for line in COMMAND.findall(block) if language == "sh" else ():
-            done = cli(*shlex.split(line, comments=True), *lighter * ("experiment=" in line))
+            lighter = [key for word, key in LIGHTER.items() if word in line]
+            done = cli(*shlex.split(line, comments=True), *lighter)
             lacks_extra = any(f"pip install {name}" in done.err for name in EXTRAS)
             assert done.status == 0 or lacks_extra, f"{line}\n{done.out}{done.err}"
             ran += 1

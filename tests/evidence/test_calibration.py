@@ -8,7 +8,7 @@ from scipy.stats import binom
 
 from benchmarks.calibration import CASES, draw, false_win, outcome
 from harness import SubsetSearch
-from harness.selectors import FTestSelector
+from harness.selectors import FTestSelector, RFESelector
 
 BY_NAME = {f"{case.name} {case.metric}": case for case in CASES}
 FAMILIES = {
@@ -31,7 +31,8 @@ def test_noise_rarely_wins(family):
 
 @pytest.mark.parametrize("name", [name for names, _ in FAMILIES.values() for name in names])
 def test_planted_signal_is_found(name):
-    case = BY_NAME[name]
+    # Not the F-test: among random walks, unrelated columns correlate as strongly as planted ones.
+    case = replace(BY_NAME[name], options=BY_NAME[name].options | {"selector": RFESelector()})
     world = replace(case.world, signal=0.97, rows=900, subjects=case.world.subjects * 3)
     _, winner_wins, _, search = outcome(case, draw(world, 0))
     assert winner_wins

@@ -1,3 +1,4 @@
+# The config of a harness run.
 seed: 0
 metric: auto
 n_jobs: -1
@@ -6,13 +7,10 @@ cache: false
 cache_gb: 2
 cluster: null
 dataset:
-  source: synthetic
-  rows: 40
-  features: 5
-  informative: 2
-  classes: 0
-  noise: 1.0
-  seed: 0
+  source: diabetes
+  filter:
+  - column: age
+    max: 30
 transforms:
   derive: []
   scale:
