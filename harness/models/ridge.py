@@ -117,7 +117,7 @@ class ShrinkingRidge:
         return self._inverse[at] - downdates[:, at].T @ downdates
 
     def drop(self, column: int) -> None:
-        at = self.columns.searchsorted(column)
+        at = int(self.columns.searchsorted(column))
         row = self.inverse_rows(at)
         self.coefficients -= row * (self.coefficients[at] / row[at])
         self._downdates[self._dropped] = row / row[at] ** 0.5

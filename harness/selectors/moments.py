@@ -19,7 +19,8 @@ def spread_and_products(X: Any, vectors: np.ndarray) -> tuple[np.ndarray, np.nda
     shift, vectors = X[:: -(-len(X) // 16)].mean(axis=0), np.vstack([np.ones(len(X)), vectors])
     squares, products = np.zeros(X.shape[1]), np.zeros((len(vectors), X.shape[1]))
     by_rows, everything = not X.flags.f_contiguous, slice(None)
-    for block in blocks(*(X.shape if by_rows else X.shape[::-1]), cells=1 << 15):
+    count, length = X.shape if by_rows else X.shape[::-1]
+    for block in blocks(count, length, cells=1 << 15):
         rows, columns = (block, everything) if by_rows else (everything, block)
         part = X[rows, columns] - shift[columns]
         squares[columns] += np.einsum("ij,ij->j", part, part)
