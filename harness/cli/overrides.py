@@ -24,16 +24,8 @@ _FOLDERS = ("hydra.run.dir", "hydra.sweep.dir")
 _IN_A_GROUP = re.compile(r"(dataset|transforms|selector|model|search|validation)\.[\w.]+")
 _INNER_GROUP = re.compile(r"selector(\.\w+)*\.(model|base)")
 _FLAGS_WITH_VALUE = (
-    "--cfg",
-    "-c",
-    "--package",
-    "-p",
-    "--config-path",
-    "-cp",
-    "--config-name",
-    "-cn",
-    "--config-dir",
-    "-cd",
+    *("--cfg", "--package", "--config-path", "--config-name", "--config-dir"),
+    *("-c", "-p", "-cp", "-cn", "-cd"),
 )
 _INFO_TOPICS = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")
 

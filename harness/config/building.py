@@ -66,11 +66,8 @@ class Builder:
         """The task's block, then the metric's, then the top level. A null means the default."""
         own = {name: value for name, value in node.items() if name not in _BLOCKS}
         # With its own `_target_`, a model owes nothing to the blocks of the file that it replaces.
-        blocks = (
-            []
-            if "_target_" in own and all("_target_" in (node.get(t) or {}) for t in TASKS)
-            else [self.task, self.metric]
-        )
+        is_replaced = "_target_" in own and all("_target_" in (node.get(t) or {}) for t in TASKS)
+        blocks = [] if is_replaced else [self.task, self.metric]
         params: dict[str, Any] = {}
         for part in (*(node.get(name) or {} for name in blocks), own):
             params = _merged(params, part)
@@ -99,11 +96,9 @@ def _locate(key: str, target: Any) -> Any:
         module = importlib.import_module(module_name or name)
     except ImportError as error:
         package = module_name.partition(".")[0]
-        fix = (
-            f"Install it: pip install {package}"
-            if package in _EXTRAS
-            else ("Install it, or put its file in the working directory.")
-        )
+        fix = "Install it, or put its file in the working directory."
+        if package in _EXTRAS:
+            fix = f"Install it: pip install {package}"
         raise InputError(f"{key}._target_={target} cannot be imported ({error}). {fix}") from None
     if not callable(getattr(module, name, None)):
         public = [each for each in dir(module) if not each.startswith("_")]

@@ -15,9 +15,8 @@ _PATIENCE_SECONDS = 5
 
 
 class ClusterWorkers:
-    def __init__(self, client: Any, data: Data) -> None:
-        self._client, self._data = client, data
-        self.count = sum(client.nthreads().values())
+    def __init__(self, data: Data) -> None:
+        self._data = data
 
     def map(self, tasks: Sequence[Task]) -> Results:
         from distributed import KilledWorker
@@ -53,7 +52,7 @@ def cluster_workers(address: str, data: Data, code: Any) -> Iterator[ClusterWork
     with client:
         _check_cluster(client, address, sorted(modules_of(code)))
         with parallel_config(backend="dask", client=client, scatter=[data]):
-            yield ClusterWorkers(client, data)
+            yield ClusterWorkers(data)
 
 
 def _check_cluster(client: Any, address: str, modules: list[str]) -> None:
@@ -73,11 +72,8 @@ def _check_cluster(client: Any, address: str, modules: list[str]) -> None:
             return {"error": str(error)}
         return code_census(modules)
 
-    ours = code_census(modules)
-    for where, theirs in {
-        "the scheduler": client.run_on_scheduler(census),
-        **client.run(census),
-    }.items():
+    ours, everyone = code_census(modules), {"the scheduler": client.run_on_scheduler(census)}
+    for where, theirs in (everyone | client.run(census)).items():
         differing = [name for name in ours if theirs.get(name) != ours[name]]
         if differing:
             problem = theirs.get(
