@@ -5,7 +5,6 @@ import pandas as pd
 
 from harness.data.cells import normalise
 
-DECIMAL_NAMES = {".": "point", ",": "comma"}
 _UNIT = r"^[-+(]?[\d.,' ]*\d\)?( ?[^\d\s.,:;+()-][^\d\s]{0,11}\d?)$"
 
 
