@@ -54,6 +54,7 @@ TABLES = {
     "lymphoma.csv.gz": ("target", []),
     "basehock.csv.gz": ("target", []),
 }
+TOO_SLOW = ("lymphoma", "basehock")  # for `forward` and `boosting`, which take minutes there
 METHODS = {
     name: getattr(selectors, f"{title}Selector")
     for name, title in {
@@ -140,16 +141,16 @@ def planted() -> None:
 
 def by_selector() -> None:
     records = []
-    for task in (task for task in tasks() if task.X.shape[1] > 4 * K):
+    for task in (task for task in tasks() if task.X.shape[1] > 4 * K and task.name not in TOO_SLOW):
         models = {"linear": linear_model(task.target), "forest": forest_model(task.target)}
         halves = [task.split.train[start::2] for start in (0, 1)]
         for name, method in {**METHODS, "(all features)": None}.items():
             record: dict[str, Any] = {"table": task.name, "selector": name}
             chosen = np.ones(task.X.shape[1], bool)
             if method:
-                selector, started = method(k=K, task=task.target.task), time.perf_counter()
+                selector, started = method(k=K, task=task.target.task), time.process_time()
                 chosen = selector.fit(**task.training()).get_support()
-                record["seconds"] = time.perf_counter() - started
+                record["seconds"] = time.process_time() - started
                 subsets = [selector.fit(**task.training(half)).get_support(True) for half in halves]
                 record["stability"] = nogueira(selection_shares(subsets, len(chosen)), 2)
             said = [task.predictions(model, *task.matrices(chosen)) for model in models.values()]
@@ -164,7 +165,7 @@ def by_selector() -> None:
         "Rank, linear model",
         "Rank, forest",
         "Stability",
-        "Seconds",
+        "CPU seconds",
     )
     for name, row in means.sort_values("forest").iterrows():
         rest = ["" if np.isnan(row[key]) else f"{row[key]:.2f}" for key in ("stability", "seconds")]

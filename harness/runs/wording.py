@@ -101,7 +101,9 @@ def figure(value: float | None, like: float | None, signed: bool = False) -> str
         return "0"
     if size < -5 or abs(value) >= max(1e9, 1e3 * abs(like or 1.0)):
         return f"{value:{sign}.3g}"
-    return f"{value:{sign},.{max(0, (3 if size >= 0 else 2) - size)}f}"
+    decimals = max(0, (3 if size >= 0 else 2) - size)
+    # An end of an interval that is shown as zero would seem to contradict its verdict.
+    return f"{value:{sign},.{decimals}f}" if round(value, decimals) else f"{value:{sign}.1g}"
 
 
 def interval(entry: dict[str, Any], like: float, signed: bool = True) -> str:
