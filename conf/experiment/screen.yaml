@@ -4,5 +4,5 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      selector: forest,lasso,mrmr
+      selector: forest,rfe,lasso
       model: linear,forest
