@@ -128,6 +128,9 @@ class Bootstrap:
             counts = np.maximum(self._class_units, 2)
             rarity = (1 / counts).sum() ** 2 / (1 / counts**2 / (counts - 1)).sum()
             freedom = min(freedom, rarity / 2)
+        if self.metric.name == "roc_auc" and not self.rows.in_time:
+            # Each stratum beyond the first spends a unit of each class on its own level.
+            freedom = min(freedom, (units - 2 * self.rows.stratum.max()) / 2)
         if self.metric.judges_order and self.rows.fold.max() > 0:
             # Folds share training rows, which ties their ranks and labels together.
             factor *= np.sqrt(2)
