@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from sklearn.ensemble import RandomForestRegressor
-from sklearn.feature_selection import RFE, f_regression, mutual_info_regression
+from sklearn.feature_selection import RFE, SelectKBest, f_regression, mutual_info_regression
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import KFold, cross_val_score
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -75,6 +75,23 @@ def sweep(method: str, X: np.ndarray, y: np.ndarray, ks: list[int], n_jobs: int)
     splits = [*KFold(5, shuffle=True, random_state=0).split(X), (np.arange(len(y)), [])]
     *errors, _ = Parallel(n_jobs)(delayed(_fold)(method, X, y, ks, *split) for split in splits)
     return (np.sum(errors, axis=0) / len(y)).tolist()
+
+
+def grid_search(method: str, X: np.ndarray, y: np.ndarray, ks: list[int]) -> list[float]:
+    """The same sweep by GridSearchCV, with each fold's ranking cached by hand."""
+    cache: dict[bytes, np.ndarray] = {}
+
+    def merits(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+        if y.tobytes() not in cache:
+            cache[y.tobytes()] = -np.argsort(ranking(method, X, y, max(ks)))
+        return cache[y.tobytes()]
+
+    pipeline = make_pipeline(StandardScaler(), SelectKBest(merits), Ridge())
+    folds = KFold(5, shuffle=True, random_state=0)
+    search = GridSearchCV(
+        pipeline, {"selectkbest__k": ks}, cv=folds, scoring="neg_mean_absolute_error"
+    )
+    return (-search.fit(X, y).cv_results_["mean_test_score"]).tolist()
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ import sys
 import tempfile
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -38,18 +39,16 @@ def from_python(folder: Path) -> None:
         for shape in ((325, 367), (5000, 500)):
             X, y = table(*shape)
             ours, search = timed(partial(SubsetSearch(selector, k=KS, n_jobs=1).fit, X, y), 5)
-            theirs, scores = timed(partial(by_hand.sweep, method, X, y, KS, 1), 5)
-            gap = _gap(search.candidates_["score"], scores)
-            print_row(
-                [
+            peers: dict[str, Any] = {"a bare loop": partial(by_hand.sweep, n_jobs=1)}
+            if method == "f_test":  # RFE's time is all in the ranking, which both peers share.
+                peers["GridSearchCV"] = by_hand.grid_search
+            for peer, sweep in peers.items():
+                theirs, scores = timed(partial(sweep, method, X, y, KS), 5)
+                name, gap = (
                     f"{method}, 10 k, {shape[0]} x {shape[1]}",
-                    theirs,
-                    ours,
-                    theirs / ours,
-                    target,
-                    gap,
-                ]
-            )
+                    _gap(search.candidates_["score"], scores),
+                )
+                print_row([f"{name}, against {peer}", theirs, ours, theirs / ours, target, gap])
     X, y = table(244, 365)
     sizes, folds = list(range(1, 20)), KFold(5, shuffle=True, random_state=0)
     grid = {"n_estimators": sizes, "min_samples_leaf": sizes}

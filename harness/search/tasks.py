@@ -21,7 +21,9 @@ from harness.selectors.base import Selector, select_all
 from harness.selectors.problem import Problem
 
 # Selecting and predicting are separate tasks, which would otherwise each prepare the fold.
-PREPARED = MemoryCache(most_bytes=2**28)
+PREPARED = MemoryCache(most_bytes=2**29)
+# Folds are visited in turn, so unless all six fit, each would be evicted before its next use.
+_MOST_FOLD_BYTES = 2**29 / 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +99,8 @@ def prepared(data: Data, fold: Fold) -> Prepared:
         matrix = transforms.transform(train, copy=False)
     held_out = transforms.transform(test, copy=False) if len(test) else matrix[:0].copy()
     found = Prepared(transforms, matrix, held_out)
-    PREPARED.put(fold.key, found)
+    if found.nbytes <= _MOST_FOLD_BYTES:
+        PREPARED.put(fold.key, found)
     return found
 
 
