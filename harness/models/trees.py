@@ -16,6 +16,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from harness.models.binning import BINS
 
 _CHUNK = 16  # columns whose histograms fit in the first-level cache together
+_FEWEST_STEPS = 2**20  # of fixed point across a node; with fewer, its cells are packed anew
 _FEW_ROWS = 96  # up to here, noting which bins are occupied is cheaper than scanning all
 
 # Called from kernels only: without wrappers for Python they compile in a fraction of the time.
@@ -95,26 +96,31 @@ def _grow_tree(
     root: int,
     leaves: int,
 ) -> tuple[int, int]:
-    rows, count = np.empty(len(y), np.uint32), 0
+    rows, count, outputs = np.empty(len(y), np.uint32), 0, rules.outputs
+    spare, cells, slots = np.empty_like(rows), weights.copy(), np.zeros_like(rows)
     for row in range(len(y)):
-        rows[count] = row
+        rows[count], slots[row] = row, y[row] if outputs > 1 else 0
         count += weights[row] > 0
-    spare, cells, slots = np.empty_like(rows), np.empty(count, np.int64), np.zeros_like(rows)
-    columns, outputs = np.empty(bins.shape[1], np.uint32), rules.outputs
+    columns = np.empty(bins.shape[1], np.uint32)
     for column in range(len(columns)):
         columns[column] = column
     histogram, occupied = np.zeros(_CHUNK * BINS * outputs, np.int64), np.zeros(_CHUNK, np.uint64)
     totals, left, gains = np.zeros(outputs), np.zeros(outputs), np.zeros(len(columns))
     # `columns` starts with the `flat` ones, known to be constant in the node and all below it.
-    pending, nodes, total_gain = [(root, 0, count, 0, 0)], root + 1, 0.0
+    # `total` is the sum of the node's cells. At the root they hold weights alone.
+    pending = [(root, 0, count, 0, 0, len(y), 62, 1.0 if outputs > 1 else np.inf)]
+    nodes, total_gain = root + 1, 0.0
     while pending:
-        node, start, end, depth, flat = pending.pop()
-        weight, spread = _summarise(y, weights, rows, start, end, totals)
-        best, best_column, best_bin, unit = -1.0, -1, 0, 1.0
-        if spread > 0 and depth < rules.max_depth and end - start >= 2 * rules.min_leaf:
-            unit, shift, total = _pack(
-                y, weights, rows, start, end, totals, weight, spread, cells, slots
-            )
+        node, start, end, depth, flat, total, shift, unit = pending.pop()
+        weight = total & ((1 << shift) - 1)
+        best, best_column, best_bin, best_total = -1.0, -1, 0, 0
+        may_split = depth < rules.max_depth and end - start >= 2 * rules.min_leaf
+        gap = _first_gap(y, rows, start, end) if may_split else 0.0
+        if gap > 0:
+            if outputs > 1:
+                _add_up(y, weights, rows, start, end, totals)
+            elif gap < _FEWEST_STEPS * unit:
+                total, shift, unit = _pack(y, weights, rows, start, end, weight, cells)
             # A leaf needs the weight of `min_leaf` typical rows, since cells do not count rows.
             least = 1 + (rules.min_leaf - 1) * weight / (end - start)
             # Any column that parts two rows is as good as another.
@@ -145,21 +151,22 @@ def _grow_tree(
                 )
                 for at in range(count):
                     if outputs == 1:
-                        gain, last, varies = _scan(
+                        gain, last, on_left, varies = _scan(
                             histogram, at, occupied[at], weight, total, shift, least, best
                         )
                     else:
-                        gain, last, varies = _scan_classes(
+                        gain, last, on_left, varies = _scan_classes(
                             histogram, at, occupied[at], weight, totals, left, least, best
                         )
                     column = columns[drawn + at]
                     if gain > best:
-                        best, best_column, best_bin = gain, column, last
+                        best, best_column, best_bin, best_total = gain, column, last, on_left
                     if not varies:
                         columns[drawn + at], columns[flat], flat = columns[flat], column, flat + 1
                 drawn, wanted = drawn + count, wanted - count
         trees.column[node] = best_column
         if best_column < 0:
+            _add_up(y, weights, rows, start, end, totals)
             for output in range(outputs):
                 trees.values[leaves, output] = totals[output] / weight
             trees.child[node], leaves = leaves, leaves + 1
@@ -170,8 +177,8 @@ def _grow_tree(
             bins, rows, spare, start, end, best_column, best_bin
         )
         trees.child[node] = nodes
-        pending.append((nodes + 1, middle, end, depth + 1, flat))
-        pending.append((nodes, start, middle, depth + 1, flat))
+        pending.append((nodes + 1, middle, end, depth + 1, flat, total - best_total, shift, unit))
+        pending.append((nodes, start, middle, depth + 1, flat, best_total, shift, unit))
         nodes += 2
     for column in range(len(gains) if total_gain > 0 else 0):
         trees.importance[column] += gains[column] / total_gain
@@ -188,22 +195,26 @@ def _varying_among(draws: int, flat: int, columns: int, state: np.ndarray) -> in
 
 
 @_inner
-def _summarise(
+def _first_gap(y: np.ndarray, rows: np.ndarray, start: int, end: int) -> float:
+    """The first difference between targets: 0 in a pure node, and never more than their range."""
+    first, gap, at = y[rows[uint64(start)]], 0.0, uint64(start + 1)
+    while gap == 0 and at < uint64(end):
+        gap, at = abs(y[rows[at]] - first), at + uint64(1)
+    return gap
+
+
+@_inner
+def _add_up(
     y: np.ndarray, weights: np.ndarray, rows: np.ndarray, start: int, end: int, totals: np.ndarray
-) -> tuple[int, float]:
-    """The node's weight and the range of its targets; `totals` gets each output's sum."""
+) -> None:
+    """`totals` gets each output's weighted sum."""
     for output in range(len(totals)):
         totals[output] = 0.0
-    weight, total, low, high = 0, 0.0, np.inf, -np.inf
     for at in range(uint64(start), uint64(end)):
-        row = rows[at]
-        weight, total = weight + weights[row], total + weights[row] * y[row]
-        low, high = min(low, y[row]), max(high, y[row])
         if len(totals) > 1:
-            totals[uint64(y[row])] += weights[row]
-    if len(totals) == 1:
-        totals[0] = total
-    return weight, high - low
+            totals[uint64(y[rows[at]])] += weights[rows[at]]
+        else:
+            totals[0] += weights[rows[at]] * y[rows[at]]
 
 
 @_inner
@@ -213,25 +224,21 @@ def _pack(
     rows: np.ndarray,
     start: int,
     end: int,
-    totals: np.ndarray,
     weight: int,
-    spread: float,
     cells: np.ndarray,
-    slots: np.ndarray,
-) -> tuple[float, int, int]:
-    """What each row adds to a cell. Returns the fixed point's unit and shift, and the sum."""
-    if len(totals) > 1:
-        for at in range(uint64(start), uint64(end)):
-            cells[at], slots[at] = weights[rows[at]], y[rows[at]]
-        return 1.0, 0, 0
-    shift = 12
+) -> tuple[int, int, float]:
+    """What each row adds to a cell. Returns their sum, and the fixed point's shift and unit."""
+    low, high, shift = np.inf, -np.inf, 12
+    for at in range(uint64(start), uint64(end)):
+        low, high = min(low, y[rows[at]]), max(high, y[rows[at]])
     while weight >> shift:
         shift += 1
-    mean, steps, total = totals[0] / weight, (1 << (62 - 2 * shift)) / spread, 0
+    steps, total = (1 << (62 - 2 * shift)) / (high - low), 0
     for at in range(uint64(start), uint64(end)):
-        cells[at] = weights[rows[at]] * ((int64((y[rows[at]] - mean) * steps) << shift) + 1)
-        total += cells[at]
-    return 1 / steps, shift, total >> shift
+        row = rows[at]
+        cells[row] = weights[row] * ((int64((y[row] - low) * steps) << shift) + 1)
+        total += cells[row]
+    return total, shift, 1 / steps
 
 
 @_inner
@@ -250,23 +257,17 @@ def _fill(
     occupied: np.ndarray,
 ) -> None:
     """The histograms of `count` columns, and a mask of the bins that may be occupied in each."""
-    stride = uint64(outputs)
-    if end - start <= _FEW_ROWS:
-        for at in range(uint64(count)):
-            column, offset, mask = columns[uint64(first) + at], at * uint64(BINS), uint64(0)
-            for each in range(uint64(start), uint64(end)):
-                code = uint64(bins[rows[each], column])
-                histogram[(offset + code) * stride + slots[each]] += cells[each]
-                mask |= uint64(1) << code
-            occupied[at] = mask
-        return
+    stride, is_few = uint64(outputs), end - start <= _FEW_ROWS
+    for at in range(uint64(count)):
+        occupied[at] = uint64(0) if is_few else ~uint64(0)
     for each in range(uint64(start), uint64(end)):
-        row, cell, slot = rows[each], cells[each], slots[each]
+        row = rows[each]
+        cell, slot = cells[row], slots[row]
         for at in range(uint64(count)):
             code = uint64(bins[row, columns[uint64(first) + at]])
             histogram[(at * uint64(BINS) + code) * stride + slot] += cell
-    for at in range(uint64(count)):
-        occupied[at] = ~uint64(0)
+            if is_few:
+                occupied[at] |= uint64(1) << code
 
 
 @_inner
@@ -279,12 +280,12 @@ def _scan(
     shift: int,
     least: float,
     best: float,
-) -> tuple[float, int, bool]:
+) -> tuple[float, int, int, bool]:
     """The split that beats `best` (squared error saved, over the weight), and if there is any.
 
-    Clears the histogram.
+    A split is its last bin on the left, and the sum of the cells there. Clears the histogram.
     """
-    left, last, mean, varies = 0, 0, total / weight, False
+    left, last, best_left, mean, varies = 0, 0, 0, (total >> shift) / weight, False
     while mask:
         code = uint64(trailing_zeros(mask))
         mask &= mask - uint64(1)
@@ -293,10 +294,12 @@ def _scan(
         on_left = float(left & ((1 << shift) - 1))
         on_right = weight - on_left
         varies |= on_left * on_right > 0
-        excess = (float(left >> shift) - on_left * mean) ** 2
-        if (excess > best * on_left * on_right) & (min(on_left, on_right) >= least):
-            best, last = excess / (on_left * on_right), int64(code)
-    return best, last, varies
+        gain = (float(left >> shift) - on_left * mean) ** 2 / (on_left * on_right)
+        # Written so that it compiles without branches, which would be mispredicted.
+        gain = gain if min(on_left, on_right) >= least else -1.0
+        last, best_left = (int64(code), left) if gain > best else (last, best_left)
+        best = max(best, gain)
+    return best, last, best_left, varies
 
 
 @_inner
@@ -309,9 +312,9 @@ def _scan_classes(
     left: np.ndarray,
     least: float,
     best: float,
-) -> tuple[float, int, bool]:
+) -> tuple[float, int, int, bool]:
     """`_scan` for Gini impurity, which is the squared error of all the classes' indicators."""
-    classes, on_left, last, varies = uint64(len(totals)), 0.0, 0, False
+    classes, on_left, last, best_left, varies = uint64(len(totals)), 0.0, 0, 0, False
     per_weight = 1 / weight
     for each in range(classes):
         left[each] = 0.0
@@ -330,8 +333,8 @@ def _scan_classes(
                 histogram[offset + each] = 0
                 excess += (left[each] - share * totals[each]) ** 2
             if (excess > best * on_left * on_right) & (min(on_left, on_right) >= least):
-                best, last = excess / (on_left * on_right), int64(code)
-    return best, last, varies
+                best, last, best_left = excess / (on_left * on_right), int64(code), int64(on_left)
+    return best, last, best_left, varies
 
 
 @_inner
