@@ -11,7 +11,7 @@ import pandas as pd
 from harness.evidence.assessment import Assessment
 from harness.evidence.baselines import TRIVIAL
 from harness.evidence.metrics import METRICS
-from harness.evidence.resampling import Bootstrap, Draws
+from harness.evidence.resampling import Bootstrap, Draws, ScoredRows
 from harness.evidence.verdicts import gains_over, verdict
 from harness.runs import layout
 from harness.runs.differences import as_overrides, differing_settings, pairing, why_apart
@@ -22,14 +22,13 @@ from harness.runs.wording import folds_phrase
 class _Group:
     """Runs with the same rows, target, folds and metric, under the same resamples."""
 
-    def __init__(self, run: Run) -> None:
-        rows, predictions = run.predictions()
-        self.bootstrap = Bootstrap(METRICS[run.result["metric"]], rows)
+    def __init__(self, metric: str, rows: ScoredRows, predictions: dict[str, np.ndarray]) -> None:
+        self.bootstrap = Bootstrap(METRICS[metric], rows)
         self.trivial = {name: predictions[name] for name in TRIVIAL if name in predictions}
         self.members: list[tuple[Run, list[dict[str, Any]], Draws]] = []
 
-    def add(self, run: Run) -> None:
-        table, predictions = run.candidates, run.predictions()[1]
+    def add(self, run: Run, predictions: dict[str, np.ndarray]) -> None:
+        table = run.candidates
         entrants = [
             {
                 "path": str(run.path),
@@ -130,9 +129,9 @@ def compare(folders: Iterable[Path]) -> dict[str, Any]:
         try:
             run = read_run(folder)
             with run.reading(layout.RESULT):
-                key = repr(pairing(run.result))
-                group = groups.get(key) or _Group(run)
-                group.add(run)
+                key, (rows, predictions) = repr(pairing(run.result)), run.predictions()
+                group = groups.get(key) or _Group(run.result["metric"], rows, predictions)
+                group.add(run, predictions)
             groups[key] = group
         except NoRun as problem:
             known = {key: problem.result.get(key) for key in ("command", "exit_status")}

@@ -38,12 +38,14 @@ def run_search(
     everything, candidates = _candidates(plan, tuned.best if tuned else [{}] * len(folds))
     candidates = sweep(bench, folds, candidates, everything)
     sound = [candidate for candidate in candidates if not candidate.error]
-    judged = chosen_by = Judgement(data, folds, slice(len(folds) - 1), plan.repeats, sound)
+    judging = slice(len(folds) - 1)
+    judged = chosen_by = Judgement(data, folds, judging, plan.repeats, sound)
     choice = chosen_by.assessment.choose(np.array([len(c.subsets[-1]) for c in sound]), pick)
     winner = sound[choice.picked]
     if plan.has_holdout:
-        judged = Judgement(data, folds, slice(len(folds) - 1, None), 1, sound)
-    others = references(bench, folds, winner, everything, keep)
+        judging = slice(-1, None)
+        judged = Judgement(data, folds, judging, 1, sound)
+    others = references(bench, folds[judging], winner[judging], everything[judging], keep)
     failed = {name: each.error for name, draws in others.items() for each in draws if each.error}
     drawn = {
         name: judged.draws(draws).mean() for name, draws in others.items() if name not in failed
@@ -106,9 +108,10 @@ def _candidates(plan: Plan, tuned: list[dict[str, Any]]) -> tuple[Candidate, lis
     candidates = [Candidate([own | setting for own in uncut]) for setting in plan.settings]
     if plan.space:
         candidates.append(Candidate(tuned, tuned=True))
-    # Scoring all features now keeps the workers busy, unless the winner's model is still open.
+    # Scoring all features now keeps the workers busy, if it is sure to be needed on these folds.
     models = {repr(part_of(setting, "model")) for setting in plan.settings}
-    return Candidate(candidates[0].settings if len(models) == 1 else []), candidates
+    is_settled = len(models) == 1 and not plan.has_holdout
+    return Candidate(candidates[0].settings if is_settled else []), candidates
 
 
 def _deliver(

@@ -24,6 +24,9 @@ class Candidate:
     subsets: list[Any] = field(default_factory=list)
     predictions: list[Any] = field(default_factory=list)
 
+    def __getitem__(self, folds: slice) -> "Candidate":
+        return Candidate(self.settings[folds], self.tuned, self.subsets[folds])
+
     @property
     def error(self) -> str:
         failures = (
