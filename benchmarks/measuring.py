@@ -50,7 +50,7 @@ def _resident_bytes(process: psutil.Process) -> int:
 
 def real_data() -> Path:
     if "HARNESS_DATA" not in os.environ:
-        sys.exit("Set HARNESS_DATA to the folder of real data sets (see docs/development.md).")
+        sys.exit("Set HARNESS_DATA to the folder of real data sets (see docs/architecture.md).")
     return Path(os.environ["HARNESS_DATA"]).resolve()
 
 

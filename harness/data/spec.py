@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, NoReturn
 
 from harness.data.target import TASKS
-from harness.errors import InputError, suggest
+from harness.errors import InputError, require_number, require_one_of, suggest
 
 SOURCES = ("file", "diabetes", "breast_cancer", "wine", "california", "synthetic")
 FILTER_TESTS = ("min", "max", "equals", "one_of", "within_iqr")
@@ -80,8 +80,7 @@ def _items(value: Any) -> tuple[Any, ...]:
 
 
 def _choice(options: tuple[str, ...], key: str, value: Any) -> str:
-    if value not in options:
-        raise InputError(f"dataset.{key}={value} is unknown. {suggest(value, options)}")
+    require_one_of(f"dataset.{key}", value, options)
     return value
 
 
@@ -168,8 +167,7 @@ def _codes(key: str, value: Any) -> str | tuple[float, ...]:
 
 
 def _whole(least: int, key: str, value: Any) -> int:
-    if type(value) is not int or value < least:
-        _refuse(key, value, f"a whole number, {least} or more")
+    require_number(f"dataset.{key}", value, least, whole=True)
     return value
 
 

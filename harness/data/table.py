@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.internals import create_dataframe_from_blocks
 
+from harness.data.columns import blocks
 from harness.data.notes import Note
 
 # Temporary arrays stay near this many cells, whatever the size of the table.
@@ -80,15 +81,15 @@ class Table:
         """A DataFrame indexed by `rows`, with all its numbers in one block."""
         places = [place for place, name in enumerate(names) if name not in self.others]
         columns = np.array([self.positions[names[place]] for place in places], dtype=int)
-        blocks: list[Any] = []
+        parts: list[Any] = []
         if places:
-            blocks.append((self._gather(rows, columns).T, np.array(places)))
+            parts.append((self._gather(rows, columns).T, np.array(places)))
         for place, name in enumerate(names):
             if name in self.others:
                 taken = self.others[name].iloc[rows]
                 values = taken.to_numpy(copy=True)[None] if taken.dtype.kind == "M" else taken.array
-                blocks.append((values, np.array([place])))
-        return create_dataframe_from_blocks(blocks, pd.Index(rows), pd.Index(names, dtype="str"))
+                parts.append((values, np.array([place])))
+        return create_dataframe_from_blocks(parts, pd.Index(rows), pd.Index(names, dtype="str"))
 
     def _gather(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         gathered = np.empty((len(rows), len(columns)), order="F")
@@ -103,12 +104,10 @@ def blank_numbers(rows: int, columns: int) -> np.ndarray:
 
 def slabs(columns: np.ndarray, rows: int) -> Iterator[np.ndarray]:
     """`columns` in runs that are small enough to copy."""
-    width = max(1, SLAB_CELLS // max(rows, 1))
-    for start in range(0, len(columns), width):
-        yield columns[start : start + width]
+    return (columns[block] for block in blocks(len(columns), rows, SLAB_CELLS))
 
 
 def clear_infinities(numbers: np.ndarray) -> None:
-    for slab in slabs(np.arange(numbers.shape[1]), len(numbers)):
-        view = numbers[:, slab[0] : slab[-1] + 1]
+    for block in blocks(numbers.shape[1], len(numbers)):
+        view = numbers[:, block]
         view[np.isinf(view)] = np.nan

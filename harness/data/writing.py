@@ -4,7 +4,6 @@ import csv
 import errno
 import os
 import re
-import secrets
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -12,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from harness.data.replacing import replacing
 from harness.errors import InputError
 
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
@@ -20,20 +20,15 @@ _NUMBER = re.compile(r"[+-]([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 
 def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
-    """Write by suffix, without the index. A reader sees the old file or the whole new one."""
+    """Write by suffix, without the index."""
     path = Path(path)
     write = _WRITERS.get(path.suffix.lower())
     if write is None:
         raise InputError(f"Cannot write {path.name}. End its name in {', '.join(_WRITERS)}.")
-    partial_file = path.with_name(f".{secrets.token_hex(6)}{path.suffix}")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial_file.touch()
-        try:
-            write(frame, partial_file)
-            partial_file.replace(path)
-        finally:
-            partial_file.unlink(missing_ok=True)
+        with replacing(path) as draft:
+            draft.touch()  # Each writer has its own errors for a place that cannot be written.
+            write(frame, draft)
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise  # A full disk is no mistake in the input.

@@ -22,7 +22,6 @@ def write_page(path: Path, template: str, **content: Any) -> None:
     environment.filters["svg"] = inline_svg
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     text = environment.get_template(template).render(content)
-    path.parent.mkdir(parents=True, exist_ok=True)
     layout.write_text(path, text)
 
 

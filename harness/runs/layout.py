@@ -1,10 +1,11 @@
-"""The files of a run folder, and how a file comes to be there whole or not at all."""
+"""The files of a run folder, and how text and JSON are written to them."""
 
 import json
 import math
-import uuid
 from pathlib import Path
 from typing import Any
+
+from harness.data.replacing import replacing
 
 FORMAT = 1
 RESULT = "result.json"
@@ -32,12 +33,8 @@ FILES = (
 
 
 def write_text(path: Path, text: str) -> None:
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        partial.write_text(text, "utf-8", errors="replace")
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(path) as draft:
+        draft.write_text(text, "utf-8", errors="replace")
 
 
 def to_json(value: Any, indent: int | None = 2) -> str:

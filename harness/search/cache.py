@@ -4,12 +4,13 @@ import contextlib
 import os
 import pickle
 import threading
-import uuid
 from collections import OrderedDict
 from pathlib import Path
 from typing import Any, Protocol
 
 import xxhash
+
+from harness.data.replacing import replacing
 
 _CHECKSUM_BYTES = 8
 
@@ -74,14 +75,8 @@ class DiskCache:
 
     def put(self, key: str, value: Any) -> None:
         content = pickle.dumps(value, protocol=5)
-        partial = self.folder / f"{uuid.uuid4().hex}.partial"
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            partial.write_bytes(xxhash.xxh3_64_digest(content) + content)
-            partial.replace(self.folder / key)
-        except OSError:
-            with contextlib.suppress(OSError):
-                partial.unlink()
+        with contextlib.suppress(OSError), replacing(self.folder / key) as draft:
+            draft.write_bytes(xxhash.xxh3_64_digest(content) + content)
         self._written += len(content)
         if self._written > self._most_bytes / 10:
             self.trim()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from harness.data.folds import Split
-from harness.data.notes import Note
+from harness.data.notes import Note, listing
 from harness.errors import InputError, require_number
 from harness.fingerprint import seed_from
 from harness.models.fitting import check_model
@@ -139,9 +139,8 @@ def rare_class_notes(data: Data, plan: Plan) -> list[Note]:
     rare = [f"{label} ({count})" for label, count in counts if count < folds]
     if not rare:
         return []
-    listed = ", ".join(rare[:10]) + (f" and {len(rare) - 10} more" if len(rare) > 10 else "")
     message = (
-        f"Classes with fewer rows than the {folds} folds: {listed}. They are scored, but little "
-        "can be learnt of them; merge them, or leave them out with dataset.filter."
+        f"Classes with fewer rows than the {folds} folds: {listing(rare, 10)}. They are scored, "
+        "but little can be learnt of them; merge them, or leave them out with dataset.filter."
     )
     return [Note("rare_classes", message, [])]

@@ -8,6 +8,7 @@ from scipy.special import chdtrc, chdtri
 from sklearn.utils import Tags
 
 from harness.data.columns import Columns
+from harness.data.notes import listing
 from harness.data.prepare import extremes
 from harness.data.target import Target
 from harness.errors import InputError
@@ -66,8 +67,7 @@ class Chi2Selector(TakesSparse, ScoreSelector):
 def _refuse_negative(names: list[str] | np.ndarray, lowest: np.ndarray) -> None:
     negative = [repr(names[at]) for at in np.flatnonzero(lowest < 0)]
     if negative:
-        more = f" and {len(negative) - 5} more" if len(negative) > 5 else ""
         raise InputError(
-            f"Negative values in data: {', '.join(negative[:5])}{more}. selector=chi2 reads "
+            f"Negative values in data: {listing(negative)}. selector=chi2 reads "
             "columns as counts. Leave these out with dataset.drop, or use selector=f_test."
         )

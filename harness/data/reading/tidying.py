@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from harness.data.cells import Cells
+from harness.data.columns import blocks
 from harness.data.names import clean_name, unique_names
 from harness.data.notes import Note, count, listing
 from harness.data.reading.header import Layout
@@ -63,9 +64,8 @@ def drop_non_records(table: Table, request: Request) -> Table:
 
 def _filled_cells(table: Table) -> np.ndarray:
     filled = np.zeros(len(table), dtype=int)
-    step = max(1, 2_000_000 // max(len(table), 1))
-    for start in range(0, len(table.names), step):
-        filled += (~np.isnan(table.numbers[:, start : start + step])).sum(axis=1)
+    for block in blocks(len(table.names), len(table)):
+        filled += (~np.isnan(table.numbers[:, block])).sum(axis=1)
     for column in table.others.values():
         # Rows with three cells are records, so most tables need no look at their text.
         sparse = np.flatnonzero(filled < 3)
