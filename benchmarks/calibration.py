@@ -88,6 +88,7 @@ CASES = [
         for metric in ("roc_auc", "balanced_accuracy", "accuracy", "f1", "log_loss")
     ),
     Case("12 positives", "roc_auc", World(rows=300, signal=0.35, shares=(0.96, 0.04))),
+    Case("5 positives", "roc_auc", World(rows=250, signal=0.8, shares=(0.98, 0.02))),
     Case("60 x 1,000", "roc_auc", World(rows=60, columns=1000, signal=0.95, shares=TWO)),
     Case("30 subjects", "roc_auc", World(rows=300, subjects=30, signal=0.6, shares=TWO)),
     Case("stationary series", "roc_auc", World(rows=400, memory=0.9, signal=0.5, shares=TWO)),

@@ -28,7 +28,8 @@ class Assessment:
         self.trivial = {name: bootstrap.draws([each]) for name, each in trivial.items()}
         floor = chance(self.metric, bootstrap.rows.target)
         self.trivial["baseline"] = self.trivial["baseline"].at_least(floor)
-        self.gains = gains_over_all(candidates, list(self.trivial.values()), bootstrap.widening)
+        gains = gains_over_all(candidates, list(self.trivial.values()), bootstrap.widening)
+        self.gains = gains.allowing_for(bootstrap.luck)
         self.beats = self.gains.low > 0
 
     def choose(self, sizes: np.ndarray, pick: str = "best", best: int | None = None) -> Choice:
@@ -42,6 +43,8 @@ class Assessment:
         score, references = estimate(self.candidates, winner, self.bootstrap, picks, stability), {}
         for name, draws in {**self.trivial, **others}.items():
             gains = gains_over(self.candidates, draws, widening)
+            if name in TRIVIAL:
+                gains = gains.allowing_for(self.bootstrap.luck)
             entry: dict[str, Any] = corrected_gain(gains, winner, score.optimism)
             if name not in TRIVIAL and self._has_blown_up(draws):
                 entry |= {"low": min(entry["low"], 0.0), "blown_up": True}

@@ -117,10 +117,33 @@ class Bootstrap:
         return counts[counts > 0]
 
     @functools.cached_property
+    def luck(self) -> float:
+        """The gain in AUC that ranking at random can give, where each unit is of one class.
+
+        A few rare rows may all rank high by chance, and then no resample shows any spread.
+        """
+        if self.metric.name != "roc_auc":
+            return 0.0
+        held = Tally(self.rows.target, self.rows.unit).class_rows[0] > 0
+        members = held.sum(axis=0)[held.any(axis=0)]
+        units = members.sum()
+        if units > held.any(axis=1).sum() or len(members) < 2:
+            return 0.0
+        variances = (units + 1) / (12 * members * (units - members))  # Mann and Whitney's
+        spread = np.sqrt(variances.mean() / (1 if len(members) == 2 else len(members)))
+        # Stricter than 95%, since several candidates have their try.
+        return float(ndtri(0.99) * self._fold_sharing * spread)
+
+    @property
+    def _fold_sharing(self) -> float:
+        """Folds share training rows, which ties their ranks and labels together."""
+        return np.sqrt(2) if self.metric.judges_order and self.rows.fold.max() > 0 else 1.0
+
+    @functools.cached_property
     def widening(self) -> float:
         """How much wider than the bootstrap's own an honest interval is."""
         units = self._tally.n_units
-        factor = np.sqrt(units / max(1, units - 1))
+        factor = np.sqrt(units / max(1, units - 1)) * self._fold_sharing
         freedom = units - 1.0
         if self.rows.target.n_classes and self.metric.name != "accuracy":
             # Such a score is a mean over classes, as uncertain as its rarest ones (Welch's rule).
@@ -131,9 +154,6 @@ class Bootstrap:
         if self.metric.name == "roc_auc" and not self.rows.in_time:
             # Each stratum beyond the first spends a unit of each class on its own level.
             freedom = min(freedom, (units - 2 * self.rows.stratum.max()) / 2)
-        if self.metric.judges_order and self.rows.fold.max() > 0:
-            # Folds share training rows, which ties their ranks and labels together.
-            factor *= np.sqrt(2)
         return float(factor * stdtrit(max(1.0, freedom), 0.975) / ndtri(0.975))
 
 

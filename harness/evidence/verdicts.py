@@ -20,6 +20,11 @@ class Gains:
     low: np.ndarray
     high: np.ndarray
 
+    def allowing_for(self, luck: float) -> "Gains":
+        """A gain that `luck` alone can give has an interval that reaches 0."""
+        low = np.where(self.value <= luck, np.minimum(self.low, self.value - luck), self.low)
+        return Gains(self.value, low, self.high)
+
 
 def gains_over(candidates: Draws, reference: Draws, widening: float) -> Gains:
     value = candidates.plain - reference.plain

@@ -39,6 +39,12 @@ def test_planted_signal_is_found(name):
     assert {"x0", "x1", "x2"} <= set(search.selected_)
 
 
+def test_a_handful_of_rare_rows_that_rank_high_by_luck_rarely_win():
+    y = np.arange(200) < 4
+    tables = (np.random.default_rng(seed).normal(size=(200, 30)) for seed in range(40))
+    assert sum(SubsetSearch(FTestSelector()).fit(X, y).beats_baseline_ for X in tables) <= 1
+
+
 def test_no_subset_of_wide_noise_beats_the_baseline():
     rng = np.random.default_rng(0)
     search = SubsetSearch(FTestSelector()).fit(rng.normal(size=(100, 5000)), rng.normal(size=100))
