@@ -5,7 +5,7 @@ import dataclasses
 from pathlib import Path
 from typing import Any
 
-from harness.cli.terminal import say, show_notes, show_table
+from harness.cli.terminal import complain, say, show_notes, show_table
 from harness.errors import InputError, suggest
 
 _READING_KEYS = ("sheet", "header", "encoding", "separator", "decimal", "dayfirst", "na_values")
@@ -144,8 +144,10 @@ def _predict(options: argparse.Namespace) -> None:
 
     run = read_run(options.run)
     run.refuse_to_overwrite([options.output], options.file)
-    table = predict_file(run, options.file, **_dataset_keys(options.keys, _READING_KEYS))
+    table, notes = predict_file(run, options.file, **_dataset_keys(options.keys, _READING_KEYS))
     write_table(table, options.output)
+    for note in notes:
+        complain(note.message, "warning")
     say(f"{options.output}: {len(table):,} rows", wrap=False)
 
 

@@ -1,4 +1,4 @@
-"""How one raw column becomes numbers, dates or categories: inferred once, applied to any file."""
+"""How one raw column becomes numbers, dates or categories."""
 
 from dataclasses import dataclass, replace
 
@@ -7,10 +7,20 @@ import pandas as pd
 
 from harness.data import dates
 from harness.data.cells import MISSING, MISSING_VALUE, Cells
-from harness.data.labels import as_categories, label_key, respellings
-from harness.data.notes import Note, count, override
-from harness.data.numerals import bare_numerals, evident_decimal, parse_numerals, shared_unit
-from harness.errors import InputError
+from harness.data.labels import as_categories, respellings
+from harness.data.names import has_id_name
+from harness.data.notes import Note, count, listing, override
+from harness.data.numerals import (
+    ambiguous_mark,
+    are_points,
+    bare_numerals,
+    currencies,
+    evident_decimal,
+    has_percent_sign,
+    odd_one_out,
+    parse_numerals,
+    shared_unit,
+)
 
 # A column with more distinct values than this is no list of options.
 FEW_VALUES = 20
@@ -27,7 +37,10 @@ class ColumnType:
     kind: str = "numeric"
     decimal: str | None = None
     unit: str | None = None
+    # The unmarked numbers are too large for shares, so 12% among them is 12 and not 0.12.
+    in_points: bool = False
     dayfirst: bool | None = None
+    last_year: int = dates.LAST_YEAR
     missing_codes: tuple[float, ...] = ()
     # Text that was read as missing among numbers or dates. With many kinds, any text is.
     strays: tuple[str, ...] = ()
@@ -53,6 +66,9 @@ class Typed:
     decisions: tuple[Note, ...] = ()
     warnings: tuple[Note, ...] = ()
 
+    def warning(self, note: Note | None) -> "Typed":
+        return replace(self, warnings=(*self.warnings, note)) if note else self
+
 
 def infer_column(column: pd.Series, conventions: Conventions, padded_codes: bool = True) -> Typed:
     """Type a raw column. With `padded_codes`, digits such as 020 are labels."""
@@ -68,7 +84,18 @@ def infer_column(column: pd.Series, conventions: Conventions, padded_codes: bool
         for attempt in (_try_clock, _try_dates, _try_numbers):
             if typed := attempt(name, cells, filled, conventions):
                 return typed
-    return _categories(name, cells, conventions, merge=True)
+    typed = _categories(name, cells, conventions, merge=True)
+    return typed.warning(_nearly_numbers(name, text))
+
+
+def _nearly_numbers(name: str, text: pd.Series) -> Note | None:
+    if len(text) <= FEW_VALUES or has_id_name(name) or (odd := odd_one_out(text)) is None:
+        return None
+    message = (
+        f"{name} looks like numbers, but was read as text because of cells such as {odd[:40]!r}; "
+        "give it one unit, or list such cells in dataset.na_values."
+    )
+    return Note("nearly_numbers", message, [name])
 
 
 def force_categories(column: pd.Series, conventions: Conventions) -> Typed:
@@ -107,19 +134,28 @@ def _try_dates(name: str, cells: Cells, filled: np.ndarray, given: Conventions) 
     dayfirst = dates.evident_dayfirst(text)
     if dayfirst is None:
         dayfirst = given.dayfirst
-    doubtful = text[text.str.match(r"\d{1,2}[/-]\d{1,2}[/-]\d\d")] if dayfirst is None else text[:0]
+    doubtful = dates.of_either_order(text) if dayfirst is None else text[:0]
     if len(doubtful):
         dayfirst = dates.likelier_dayfirst(text)
     values = dates.parse_dates(cells.text, bool(dayfirst))
-    typed = _accept(name, cells, filled, values, ColumnType("date", dayfirst=dayfirst))
-    if typed is None or not len(doubtful):
-        return typed
+    found = ColumnType(
+        "date", dayfirst=dayfirst, last_year=dates.last_short_year(cells.text, values)
+    )
+    if (values >= np.datetime64(str(found.last_year + 1))).any():
+        values = dates.parse_dates(cells.text, bool(dayfirst), found.last_year)
+    typed = _accept(name, cells, filled, values, found)
+    return typed and typed.warning(ambiguous_dates(name, doubtful, bool(dayfirst)))
+
+
+def ambiguous_dates(name: str, doubtful: pd.Series, dayfirst: bool) -> Note | None:
+    if not len(doubtful):
+        return None
     message = (
         f"Dates in {name}, such as {doubtful.iloc[-1]}, are ambiguous and were read "
         f"{'day' if dayfirst else 'month'} first; dataset.dayfirst={str(not dayfirst).lower()} "
         "reads them the other way."
     )
-    return replace(typed, warnings=(*typed.warnings, Note("ambiguous_dates", message, [name])))
+    return Note("ambiguous_dates", message, [name])
 
 
 def _try_numbers(name: str, cells: Cells, filled: np.ndarray, given: Conventions) -> Typed | None:
@@ -127,20 +163,32 @@ def _try_numbers(name: str, cells: Cells, filled: np.ndarray, given: Conventions
     unit = shared_unit(cells.text[filled])
     bare = bare_numerals(cells.text, unit)
     decimal = evident_decimal(bare[written]) or given.decimal
-    values = _numbers(cells, bare, decimal or ".")
-    typed = _accept(name, cells, filled, values, ColumnType(decimal=decimal, unit=unit))
+    values = numbers_of(cells, bare, decimal or ".")
+    is_marked = has_percent_sign(cells.text)
+    found = ColumnType(decimal=decimal, unit=unit, in_points=are_points(values[~is_marked]))
+    typed = _accept(name, cells, filled, with_percentages(values, cells, found), found)
     if typed and decimal is None:
         doubtful = cells.text[written & ~np.isnan(values) & bare.str.contains(",").to_numpy()]
-        if len(doubtful):
-            raise InputError(
-                f"{doubtful.iloc[0]!r} in column {name} is ambiguous: the comma may mark decimals "
-                "or thousands. Set dataset.decimal=comma or dataset.decimal=point."
-            )
+        if len(doubtful) and (parse_numerals(bare, ",") != values)[doubtful.index].any():
+            raise ambiguous_mark(doubtful.iloc[0], name)
+    if typed and len(found_in := currencies(cells.text[filled])) > 1:
+        message = (
+            f"{name} mixes {listing(found_in)}, and was read as if they were one currency; convert "
+            f"them, or set {override('drop', [name])}."
+        )
+        return typed.warning(Note("mixed_currencies", message, [name]))
     return typed
 
 
-def _numbers(cells: Cells, bare: pd.Series, decimal: str) -> np.ndarray:
+def numbers_of(cells: Cells, bare: pd.Series, decimal: str) -> np.ndarray:
     return np.where(np.isnan(cells.stored), parse_numerals(bare, decimal), cells.stored)
+
+
+def with_percentages(values: np.ndarray, cells: Cells, known: ColumnType) -> np.ndarray:
+    """12% is 0.12, which is what a workbook stores for it."""
+    return (
+        values if known.in_points else np.where(has_percent_sign(cells.text), values / 100, values)
+    )
 
 
 def _accept(
@@ -157,7 +205,7 @@ def _accept(
     if not distinct or not fits:
         return None
     strays = tuple(cells.text[stray])
-    column = _spread(cells, values, filled)
+    column = spread_filled(cells, values, filled)
     if not strays:
         return Typed(column, found)
     message = (
@@ -169,7 +217,7 @@ def _accept(
     return Typed(column, found, warnings=(warning,))
 
 
-def _spread(cells: Cells, values: np.ndarray, filled: np.ndarray) -> pd.Series:
+def spread_filled(cells: Cells, values: np.ndarray, filled: np.ndarray) -> pd.Series:
     missing = np.datetime64("NaT", "us") if values.dtype.kind == "M" else np.nan
     return pd.Series(cells.spread(np.where(filled, values, missing), missing))
 
@@ -194,51 +242,3 @@ def _categories(name: str, cells: Cells, given: Conventions, merge: bool) -> Typ
         f"{override('categorical', [name])} keeps them apart."
     )
     return Typed(values, found, decisions=(Note("spelling", message, [name]),))
-
-
-def apply_type(column: pd.Series, known: ColumnType, given: Conventions) -> pd.Series:
-    """A raw column typed as in training. `given` is the new file's own conventions."""
-    if known.kind == "categorical":
-        return _known_categories(column, known, given)
-    if known.kind == "date" and column.dtype.kind == "M":
-        return pd.Series(dates.as_dates(column))
-    cells = Cells.of(column)
-    filled = ~cells.among(MISSING_VALUE, (*given.na_values, *known.strays))
-    values = _known_values(cells, filled, known, given)
-    unread = np.flatnonzero(filled & pd.isna(values))
-    if len(unread) and not known.ignores_text:
-        text, row = cells.text[unread[0]], int(np.argmax(cells.codes == unread[0])) + 1
-        held = {"numeric": "numbers", "date": "dates", "clock": "times of day"}[known.kind]
-        raise InputError(
-            f"Column {column.name} held {held} in training, but row {row} has {text!r}. "
-            "Correct that cell or leave it empty."
-        )
-    return _spread(cells, values, filled)
-
-
-def _known_values(
-    cells: Cells, filled: np.ndarray, known: ColumnType, given: Conventions
-) -> np.ndarray:
-    if known.kind == "clock":
-        return np.where(np.isnan(cells.stored), dates.parse_clock(cells.text), cells.stored)
-    if known.kind == "date":
-        orders = (dates.evident_dayfirst(cells.text[filled]), given.dayfirst, known.dayfirst)
-        dayfirst = next((order for order in orders if order is not None), False)
-        return dates.parse_dates(cells.text, dayfirst)
-    bare = bare_numerals(cells.text, known.unit)
-    evident = evident_decimal(bare[filled & np.isnan(cells.stored)])
-    return _numbers(cells, bare, evident or given.decimal or known.decimal or ".")
-
-
-def _known_categories(column: pd.Series, known: ColumnType, given: Conventions) -> pd.Series:
-    # A category column has been through this already: its NaN is a real gap.
-    typed = isinstance(column.dtype, pd.CategoricalDtype)
-    if typed and tuple(column.cat.categories.tolist()) == known.labels:
-        return column
-    cells = Cells.of(column)
-    labels = cells.text.mask(cells.among(MISSING, given.na_values))
-    unseen = labels[labels.notna() & ~labels.isin(known.labels)]
-    if len(unseen):
-        by_key = {label_key(label): label for label in known.labels}
-        labels[unseen.index] = [by_key.get(label_key(label), label) for label in unseen]
-    return as_categories(cells, labels, None if typed else known.blank)

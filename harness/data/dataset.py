@@ -165,5 +165,5 @@ def _task_note(y: pd.Series, task: str) -> Note:
         message = f"{y.name} is a quantity; dataset.task=classification treats it as classes."
     else:
         other = "" if y.dtype == "str" else "; dataset.task=regression treats it as a quantity"
-        message = f"{y.name} has {y.nunique()} classes{other}."
+        message = f"{y.name} has {y.nunique()} classes ({listing(sorted(y.unique()))}){other}."
     return Note("task", message, [str(y.name)])

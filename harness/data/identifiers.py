@@ -3,16 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from harness.data.names import name_words
+from harness.data.names import has_id_name, name_words
 from harness.data.table import Table, slabs
 
 IDENTIFIER, FREE_TEXT, EMPTY = "row identifier", "free text", "empty"
 NEARLY_UNIQUE = 0.95
-_ID_ENDINGS = frozenset(
-    {"uid", "uuid", "guid", "pid", "identifier", "rowid"}
-    | {"#", "no", "nr", "num", "number", "key", "code", "serial"}
-)
-_ID_NAMES = frozenset({"index", "idx", "row", "order", "record", "instant", "unnamed 0", "obs"})
 
 
 def unusable_columns(table: Table) -> dict[str, str]:
@@ -30,14 +25,6 @@ def unusable_columns(table: Table) -> dict[str, str]:
         if reason:
             reasons[name] = reason
     return reasons
-
-
-def has_id_name(name: str) -> bool:
-    words = name_words(name)
-    if not words or " ".join(words) in _ID_NAMES or name.endswith(("编号", "序号", "番号")):
-        return bool(words)
-    # "# of rooms" and "number of rooms" are counts.
-    return words[-1] in _ID_ENDINGS or not {"id", "identification"}.isdisjoint(words)
 
 
 def _nearly_distinct_integers(numbers: np.ndarray) -> np.ndarray:

@@ -3,14 +3,22 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from harness.data.cells import Cells, spell
+from harness.data.writing import undefused
 
 _NUMERAL = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)")
+# In a column that holds nothing else, these are spellings of two answers.
+_ANSWERS = (
+    dict.fromkeys(("yes", "y", "true", "t", "1"), "yes")
+    | dict.fromkeys(("no", "n", "false", "f", "0"), "no"),
+    {"male": "male", "m": "male", "female": "female", "f": "female"},
+    {"ok": "okay", "ng": "not okay", "nok": "not okay"},
+)
 
 
 def label_key(label: str) -> str:
@@ -20,17 +28,32 @@ def label_key(label: str) -> str:
     return unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
 
 
-def respellings(labels: Iterable[str], counts: Iterable[int]) -> dict[str, str]:
+def _meanings(labels: Sequence[str]) -> list[str]:
+    keys = [label_key(label) for label in labels]
+    answers = next((each for each in _ANSWERS if each.keys() >= set(keys)), {})
+    return [answers.get(key, key) for key in keys]
+
+
+def respellings(labels: Sequence[str], counts: Iterable[int]) -> dict[str, str]:
     """Maps `oslo` and `OSLO` to a commoner `Oslo`. Case can matter in codes such as Aa and AA."""
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
-    for label, rows in zip(labels, counts, strict=True):
-        spellings[label_key(label)][label] += rows
+    for meaning, label, rows in zip(_meanings(labels), labels, counts, strict=True):
+        spellings[meaning][label] += rows
     merged = {}
     for key, found in spellings.items():
         if len(found) > 1 and _is_word(key) and all(map(_is_plainly_cased, found)):
             usual = max(sorted(found), key=found.__getitem__)
             merged.update({label: usual for label in found if label != usual})
     return merged
+
+
+def known_spellings(labels: Iterable[str], known: Sequence[str]) -> list[str]:
+    """Each label as it is spelled among the `known` ones, if it is there."""
+    meanings = _meanings(known)
+    answers = next((each for each in _ANSWERS if set(each.values()) >= set(meanings)), {})
+    spelling = dict(zip(meanings, known, strict=True))
+    keys = ((label, label_key(undefused(label))) for label in labels)
+    return [spelling.get(answers.get(key, key), label) for label, key in keys]
 
 
 def _is_word(key: str) -> bool:

@@ -81,6 +81,8 @@ def _single_leaks(
         leaking = ranked(ordered, targets, codes) | _relabels(ordered, targets, codes, gaps=False)
         leaking &= (present >= 0.5) & (present * evidence >= luck)
         leaking |= _relabels(ordered, targets, codes, gaps=True)
+        # A date of cancellation is filled in only for those who cancelled.
+        leaking |= (present < 1) & _relabels(np.isnan(ordered) * 1.0, targets, codes, gaps=False)
         found += [names[place] for place in slab[leaking]]
     return found
 

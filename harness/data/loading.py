@@ -8,12 +8,16 @@ import numpy as np
 from harness.data.column_types import ColumnType, Conventions, force_categories, infer_column
 from harness.data.missing_codes import clear_code, clear_missing_codes
 from harness.data.names import find_column, loose_name, match_columns
+from harness.data.notes import Note, count
+from harness.data.numerals import are_points
 from harness.data.reading import read_table
 from harness.data.reading.request import Request
 from harness.data.schema import Schema
 from harness.data.sources import bundled_frame
 from harness.data.spec import DatasetSpec
 from harness.data.table import Table, clear_infinities
+from harness.data.target import MOST_NUMBERED_CLASSES
+from harness.data.totals import find_totals, rows_called_total
 from harness.errors import InputError
 
 
@@ -28,7 +32,15 @@ class Loaded:
 def load_table(spec: DatasetSpec) -> Loaded:
     name, table = _raw_table(spec)
     target = _find_target(spec, table.names)
+    called_total = rows_called_total(table)
     types = _type_columns(table, spec, target)
+    can_have_totals = table.reading["format"] not in ("bundled", "parquet")
+    if can_have_totals and len(totals := find_totals(table, called_total)):
+        # Their labels have shaped the columns' types, so those are inferred again.
+        table = _raw_table(spec)[1].take(np.delete(np.arange(len(table)), totals))
+        message = f"Left out {count(len(totals), 'row')} of totals, or of notes below them."
+        table.decisions.append(Note("totals", message))
+        types = _type_columns(table, spec, target)
     _clear_missing(table, types, spec)
     # A column with neither name nor values comes from a trailing separator.
     spare = {each for each in table.reading.pop("unnamed", ()) if is_empty(table, each)}
@@ -87,7 +99,10 @@ def _type_columns(table: Table, spec: DatasetSpec, target: str | None) -> dict[s
     if table.reading["format"] == "parquet":
         conventions = replace(conventions, decimal=spec.decimal)
     forced = set(match_columns("categorical", spec.categorical, table.names))
-    types = dict.fromkeys(table.names, ColumnType())
+    plain = {in_points: ColumnType(in_points=in_points) for in_points in (False, True)}
+    types = dict(
+        zip(table.names, map(plain.__getitem__, are_points(table.numbers[:100])), strict=True)
+    )
     for name in [name for name in table.names if name in table.others or name in forced]:
         column = table.column(name)
         # A Parquet file says itself which columns are categories.
@@ -95,7 +110,10 @@ def _type_columns(table: Table, spec: DatasetSpec, target: str | None) -> dict[s
         if name in forced or (declared and name != target):
             typed = force_categories(column, conventions)
         else:
-            typed = infer_column(column, conventions, padded_codes=name != target)
+            is_quantity = name == target and (
+                spec.task == "regression" or column.nunique() > MOST_NUMBERED_CLASSES
+            )
+            typed = infer_column(column, conventions, padded_codes=not is_quantity)
         table.set_column(name, typed.values)
         types[name] = typed.type
         table.decisions += typed.decisions

@@ -7,6 +7,12 @@ from collections.abc import Iterable, Sequence
 
 from harness.errors import InputError, suggest
 
+_ID_ENDINGS = frozenset(
+    {"uid", "uuid", "guid", "pid", "identifier", "rowid"}
+    | {"#", "no", "nr", "num", "number", "key", "code", "serial"}
+)
+_ID_NAMES = frozenset({"index", "idx", "row", "order", "record", "instant", "unnamed 0", "obs"})
+
 
 def clean_name(cell: object) -> str:
     """A name on one line, without padding. A workbook's 2016.0 is 2016."""
@@ -24,6 +30,14 @@ def loose_name(name: object) -> str:
 def name_words(name: str) -> list[str]:
     """`PatientID`, `patient_id` and `Patient id` all give `patient`, `id`."""
     return re.findall(r"[^\W_]+|#", re.sub(r"([a-z])([A-Z])", r"\1 \2", name).casefold())
+
+
+def has_id_name(name: str) -> bool:
+    words = name_words(name)
+    if not words or " ".join(words) in _ID_NAMES or name.endswith(("编号", "序号", "番号")):
+        return bool(words)
+    # "# of rooms" and "number of rooms" are counts.
+    return words[-1] in _ID_ENDINGS or not {"id", "identification"}.isdisjoint(words)
 
 
 def unique_names(cells: Iterable[object]) -> tuple[list[str], dict[str, str]]:

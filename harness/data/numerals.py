@@ -1,11 +1,18 @@
 """Numbers as people write them: decimal commas, thousands marks, signs, currencies and units."""
 
+import re
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from harness.data.cells import normalise
+from harness.errors import InputError
 
 _UNIT = r"^[-+(]?[\d.,' ]*\d\)?( ?[^\d\s.,:;+()-][^\d\s]{0,11}\d?)$"
+_CURRENCY = (
+    r"(?:US|NZ|HK|[RAC])?\$|[€£¥₹₩₽]|USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|BRL|SEK|NOK|DKK|PLN"
+)
 
 
 def _pattern(decimal: str) -> str:
@@ -18,14 +25,16 @@ def _pattern(decimal: str) -> str:
 
 
 def bare_numerals(text: pd.Series, unit: str | None = None) -> pd.Series:
-    """Cells without unit, currency or per cent sign, and with any minus in front."""
+    """Cells without unit, currency, per cent sign or footnote mark, and with any minus in front."""
     text = normalise(text, "NFKC")
     if unit:
-        text = text.str.removesuffix(unit).str.rstrip()
+        text = text.str.replace(rf"(?i) ?{_spellings(unit)}$", "", regex=True)
     for pattern, replacement in (
         ("[−–]", "-"),
+        (rf"^(?:{_CURRENCY}) *-$", "0"),  # as the accounting format writes it
+        (r"(\d)[*†]+$", r"\1"),
         ("’", "'"),
-        (r"^'| ?[$€£¥₹₩₽%] ?", ""),
+        (rf"^'| ?(?:{_CURRENCY}|%) ?", ""),
         (r"^\((.*)\)$", r"-\1"),
         (r"^([\d., ]+)-$", r"-\1"),
     ):
@@ -33,8 +42,25 @@ def bare_numerals(text: pd.Series, unit: str | None = None) -> pd.Series:
     return text
 
 
+def _spellings(unit: str) -> str:
+    """A pattern for a unit, and for its singular or plural if it is a word."""
+    return re.escape(unit.removesuffix("s")) + "s?" if len(unit) > 2 else re.escape(unit)
+
+
 def parse_numerals(bare: pd.Series, decimal: str) -> np.ndarray:
-    """Floats, with NaN for the cells that are no number under this decimal mark."""
+    """Floats, with NaN for the cells that are no number.
+
+    Files are pasted together, so the other decimal mark is read too, if no cell hangs on it.
+    """
+    values = _parse(bare, decimal)
+    if np.isnan(values).any():
+        other = _parse(bare, "," if decimal == "." else ".")
+        if not ((values < other) | (values > other)).any():
+            return np.where(np.isnan(values), other, values)
+    return values
+
+
+def _parse(bare: pd.Series, decimal: str) -> np.ndarray:
     valid = bare.str.fullmatch(_pattern(decimal)).to_numpy(dtype=bool)
     digits = _ungrouped(bare[valid], decimal)
     values = np.full(len(bare), np.nan)
@@ -55,12 +81,46 @@ def evident_decimal(bare: pd.Series) -> str | None:
     return None if lead == 0 else "." if lead > 0 else ","
 
 
+def ambiguous_mark(cell: str, column: str) -> InputError:
+    return InputError(
+        f"{cell!r} in column {column} is ambiguous: the {'comma' if ',' in cell else 'point'} may "
+        "mark decimals or thousands. Set dataset.decimal=comma or dataset.decimal=point."
+    )
+
+
 def shared_unit(text: pd.Series) -> str | None:
-    """The unit that follows the number in most cells, if no cell has another."""
+    """The unit that follows the number in most cells, if hardly any has another."""
     sample = normalise(text.iloc[:200], "NFKC")
     units = sample.str.extract(_UNIT, expand=False).dropna()
-    if 2 * len(units) <= len(sample) or units.str.strip().nunique() > 1:
+    if 2 * len(units) <= len(sample):
+        return None
+    unit = units.str.strip().mode().iloc[0]
+    if unit == "%" or units.str.fullmatch(rf"(?i) ?{_spellings(unit)}").mean() < 0.9:
         return None
     # A few cells such as 1A, 2A and 3A are labels.
-    spaced = units.str.startswith(" ").all()
-    return units.iloc[0].strip() if spaced or len(units) > 20 else None
+    return unit if units.str.startswith(" ").all() or len(units) > 20 else None
+
+
+def has_percent_sign(text: pd.Series) -> np.ndarray:
+    return text.str.contains("[%％]").to_numpy(dtype=bool)
+
+
+def are_points(values: np.ndarray) -> Any:
+    """Whether most numbers (of each column) are too large to be shares."""
+    return ((np.abs(values) > 2).sum(axis=0) > (np.abs(values) <= 2).sum(axis=0)).tolist()
+
+
+def currencies(text: pd.Series) -> list[str]:
+    return text.iloc[:2000].str.extract(f"({_CURRENCY})")[0].dropna().unique().tolist()
+
+
+def odd_one_out(text: pd.Series) -> str | None:
+    """Where most cells are a number, with or without a unit, a cell that differs from the rest."""
+    sample = normalise(text.iloc[:200], "NFKC")
+    bare = bare_numerals(sample)
+    is_plain = (bare.str.fullmatch(_pattern(".")) | bare.str.fullmatch(_pattern(","))).to_numpy()
+    units = bare.str.extract(_UNIT, expand=False).str.strip().mask(is_plain, "")
+    if units.notna().mean() < 0.5:
+        return None
+    odd = sample[(units != units.mode().iloc[0]).to_numpy()]
+    return odd.iloc[0] if len(odd) else None

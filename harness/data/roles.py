@@ -1,11 +1,12 @@
 """Which rows are labelled, and what each column is for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
-from harness.data.copies import label_copies
+from harness.data.copies import FEWEST_NEAR_SHARE, label_copies
 from harness.data.filters import filter_rows
 from harness.data.identifiers import EMPTY, IDENTIFIER, NEARLY_UNIQUE, unusable_columns
 from harness.data.loading import Loaded
@@ -33,15 +34,29 @@ def assign_roles(loaded: Loaded, spec: DatasetSpec) -> Roles:
     rows, unlabelled = _split_rows(loaded, spec)
     structure = find_structure(loaded, spec, rows)
     names = [name for name in loaded.schema.columns if name != loaded.target]
-    reasons = unusable_columns(loaded.table)
-    # Rows at different times or of different subjects are separate observations.
-    compared = [name for name in names if name not in reasons or name in structure.columns]
-    copies = _find_copies(loaded, compared, rows) if spec.copies else None
+    reasons, copies = unusable_columns(loaded.table), None
+    if spec.copies:
+        # Rows of different subjects are separate observations.
+        compared = [
+            name
+            for name in names
+            if structure.columns.get(name) == "groups"
+            or not (name in reasons or name in structure.columns)
+        ]
+        copies = _find_copies(loaded, compared, rows, near=structure.scheme == "shuffled")
     if copies is not None and copies.max() + 1 < NEARLY_UNIQUE * len(rows):
         # Rows that were repeated with their identifier hide its uniqueness.
         firsts = rows[np.unique(copies, return_index=True)[1]]
         hidden = unusable_columns(loaded.table.take(firsts))
         reasons |= {name: reason for name, reason in hidden.items() if reason == IDENTIFIER}
+    if copies is not None and structure.time is not None:
+        rows, structure, copies = _without_later_copies(loaded, rows, structure, copies)
+    elif copies is not None:
+        message = (
+            f"Found {count(len(rows) - int(copies.max()) - 1, 'row')} repeating another, wholly or "
+            "nearly; repeats stay in one fold, and dataset.copies=null treats them as independent."
+        )
+        loaded.table.decisions.append(Note("copies", message))
     automatic = reasons | structure.columns
     keep, drop, include = (_picked(loaded, spec, key) for key in ("keep", "drop", "include"))
     keep = _settle_conflicts(keep, drop, spec)
@@ -50,7 +65,7 @@ def assign_roles(loaded: Loaded, spec: DatasetSpec) -> Roles:
     excluded |= dict.fromkeys(set(drop) - set(keep), DROPPED)
     excluded = {name: excluded[name] for name in names if name in excluded}
     _report_exclusions(loaded, excluded, spec)
-    _forget_unused(loaded, excluded.keys() - structure.columns.keys())
+    _forget_unused(loaded, excluded.keys() - structure.columns.keys(), set(drop))
     features = [name for name in names if name not in excluded]
     return Roles(rows, unlabelled, features, keep, excluded, structure, copies)
 
@@ -96,30 +111,40 @@ def _report_exclusions(loaded: Loaded, excluded: dict[str, str], spec: DatasetSp
         loaded.table.decisions.append(Note("excluded", message + ".", names))
 
 
-def _forget_unused(loaded: Loaded, unused: set[str]) -> None:
-    """Doubts about the cells of a column do not matter once it is left out."""
+def _forget_unused(loaded: Loaded, unused: set[str], dropped: set[str]) -> None:
+    """Doubts about the cells of a column do not matter once it is left out, unless they are why."""
+    moot = {"nested": set(), "nearly_numbers": dropped}
     warnings = loaded.table.warnings
-    warnings[:] = [
-        note for note in warnings if note.kind == "nested" or not unused.issuperset(note.columns)
-    ]
+    warnings[:] = [each for each in warnings if not moot.get(each.kind, unused) >= {*each.columns}]
 
 
-def _find_copies(loaded: Loaded, names: list[str], rows: np.ndarray) -> np.ndarray | None:
+def _find_copies(
+    loaded: Loaded, names: list[str], rows: np.ndarray, near: bool
+) -> np.ndarray | None:
     table = loaded.table
-    names = [loaded.target, *names] if loaded.target else names
 
     def column(position: int) -> np.ndarray | pd.api.extensions.ExtensionArray:
-        name = names[position]
+        name = names[position - 1] if position else loaded.target
+        if name is None:
+            return np.zeros(len(rows))
         if name in table.others:
             return table.others[name].array[rows]
         return table.numbers[rows, table.positions[name]]
 
-    copies = label_copies(column, len(rows), len(names)) if names else None
-    if copies is not None:
-        repeats = len(rows) - int(copies.max()) - 1
-        message = (
-            f"Found {count(repeats, 'row')} repeating another; repeats stay in one fold, and "
-            "dataset.copies=null treats them as independent."
-        )
-        table.decisions.append(Note("copies", message))
-    return copies
+    return label_copies(column, len(rows), len(names) + 1, near)
+
+
+def _without_later_copies(
+    loaded: Loaded, rows: np.ndarray, structure: Structure, copies: np.ndarray
+) -> tuple[np.ndarray, Structure, np.ndarray]:
+    """Folds in time cannot keep a row with its later repeats, and would score what they saw."""
+    time = cast(pd.Series, structure.time)
+    first = (time == time.groupby(copies).transform("min")).to_numpy()
+    if (~first).mean() < FEWEST_NEAR_SHARE:
+        return rows, structure, copies
+    message = (
+        f"Left out {count(int((~first).sum()), 'row')} repeating an earlier one in all but "
+        f"{time.name}; dataset.copies=null keeps them."
+    )
+    loaded.table.decisions.append(Note("copies", message))
+    return rows[first], replace(structure, time=time[first]), copies[first]

@@ -3,15 +3,16 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from os import PathLike
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from harness.data.column_types import ColumnType, Conventions, apply_type
+from harness.data.column_types import ColumnType, Conventions
+from harness.data.known_types import apply_type
 from harness.data.missing_codes import clear_code
 from harness.data.names import loose_name, unique_names
-from harness.data.notes import count, listing
+from harness.data.notes import Note, count, listing
 from harness.data.reading import read_table
 from harness.data.reading.request import Request
 from harness.data.spec import DatasetSpec
@@ -91,7 +92,9 @@ class Schema:
                 column = table.column(name)
                 if known.kind == "numeric" and known.decimal is None:
                     known = replace(known, decimal=self.decimal)
-                table.set_column(name, apply_type(column, known, given))
+                typed = apply_type(column, known, given)
+                table.set_column(name, typed.values)
+                table.warnings += typed.warnings
             for code in known.missing_codes:
                 coded.setdefault(code, []).append(position)
         clear_infinities(table.numbers)
@@ -127,9 +130,12 @@ def _from_json(saved: dict[str, Any]) -> ColumnType:
     return ColumnType(**fields)
 
 
-def read_for_prediction(
-    path: str | PathLike[str], schema: Schema, **reading_keys: Any
-) -> pd.DataFrame:
+class NewRows(NamedTuple):
+    frame: pd.DataFrame
+    warnings: list[Note]
+
+
+def read_for_prediction(path: str | PathLike[str], schema: Schema, **reading_keys: Any) -> NewRows:
     """A new file, in its own dialect, as the schema's columns with a row for each record."""
     spec = DatasetSpec(path=path, **reading_keys)
     labelled = [name for name, known in schema.columns.items() if known.kind == "categorical"]
@@ -154,4 +160,5 @@ def read_for_prediction(
         table.reading.get("decimal"), spec.dayfirst, (*schema.na_values, *spec.na_values)
     )
     frame = schema._typed(needed, given)
-    return frame.set_axis(pd.RangeIndex(len(frame)))
+    skipped = [note for note in needed.decisions if note.kind == "footer"]
+    return NewRows(frame.set_axis(pd.RangeIndex(len(frame))), skipped + needed.warnings)

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator
 
 from harness.data.columns import Columns, blocks
 from harness.data.prepare import Transforms
+from harness.data.transforms import ClippedScaler
 from harness.errors import InputError
 
 
@@ -49,6 +50,17 @@ class SelectedFeatures(BaseEstimator):
             matrix = self.transforms.transform(columns)
             parts.append(matrix[:, self.transforms.layout_.columns(self.features)])
         return np.vstack(parts)
+
+    def far_out(self, frame: pd.DataFrame) -> dict[str, int]:
+        """How many cells of each column the standard scaler clips."""
+        scaler = next(iter(self.transforms.scale_), None)
+        if not isinstance(scaler, ClippedScaler):
+            return {}
+        columns = Columns.of(frame[self.needs_], self.inputs[self.needs_].to_numpy())
+        at = self.inputs.index[~self.inputs].get_indexer(columns.numeric_names)
+        clipped = (columns.numbers < scaler.low_[at]) | (columns.numbers > scaler.high_[at])
+        counts = zip(columns.numeric_names, clipped.sum(axis=0).tolist(), strict=True)
+        return {name: rows for name, rows in counts if rows}
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         layout = self.transforms.layout_

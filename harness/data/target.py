@@ -47,9 +47,12 @@ class Target:
         if positive is None:
             counts = np.bincount(codes)
             return cls(codes, classes, int(np.flatnonzero(counts == counts.min())[-1]))
-        for code, label in enumerate(classes):
-            if label == positive or str(label) == str(positive):
-                return cls(codes, classes, code)
+        exact = (label == positive or str(label) == str(positive) for label in classes)
+        # YAML turns False into false.
+        folded = (str(label).casefold() == str(positive).casefold() for label in classes)
+        for matches in (exact, folded):
+            for code in np.flatnonzero(list(matches)):
+                return cls(codes, classes, int(code))
         raise InputError(f"dataset.positive={positive} is no class. {suggest(positive, classes)}")
 
     @property

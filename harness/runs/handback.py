@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline
 
 from harness.data.columns import Columns
 from harness.data.dataset import DatasetSpec, load_dataset
+from harness.data.notes import Note, count, listing
 from harness.data.schema import Schema, read_for_prediction
 from harness.data.target import Target
 from harness.data.writing import write_table
@@ -21,17 +22,27 @@ from harness.runs.reading import Run
 from harness.search.tasks import content_key
 
 
-def predict_file(run: Run, source: Path, **reading_keys: Any) -> pd.DataFrame:
-    """A row for each of the file's: the `prediction` and, for classes, their probabilities."""
+def predict_file(run: Run, source: Path, **reading_keys: Any) -> tuple[pd.DataFrame, list[Note]]:
+    """A row for each of the file's, and what the model could not use.
+
+    A row has the `prediction` and, for classes, their probabilities.
+    """
     with run.reading(layout.RESULT):
         schema = Schema.from_dict(run.result["dataset"]["schema"])
-    frame, pipeline = read_for_prediction(source, schema, **reading_keys), load_pipeline(run)
+    frame, notes = read_for_prediction(source, schema, **reading_keys)
+    pipeline = load_pipeline(run)
     X, model = pipeline[:-1].transform(frame), pipeline[-1]
     table = pd.DataFrame({"prediction": model.predict(X)})
     if "log_loss" in run.result["scores"]:
         names = [f"probability_{label}" for label in model.classes_]
         table = table.join(pd.DataFrame(model.predict_proba(X), columns=names))
-    return table
+    if far_out := pipeline["features"].far_out(frame):
+        cells = listing(f"{name} ({count(rows, 'row')})" for name, rows in far_out.items())
+        message = (
+            f"Values far outside those of training were clipped, in {cells}. Check their units."
+        )
+        notes.append(Note("far_out", message, list(far_out)))
+    return table, notes
 
 
 def export(run: Run, folder: Path, suffix: str, data: Path | None, with_tables: bool) -> list[Path]:
@@ -62,9 +73,19 @@ def export(run: Run, folder: Path, suffix: str, data: Path | None, with_tables: 
         tables |= _run_tables(run)
     paths = {folder / f"{name}.{suffix}": table for name, table in tables.items() if len(table)}
     run.refuse_to_overwrite(paths, data)
+    _refuse_leftovers([folder / f"{name}.{suffix}" for name in tables if not len(tables[name])])
     for path, table in paths.items():
         write_table(table, path)
     return list(paths)
+
+
+def _refuse_leftovers(unwritten: list[Path]) -> None:
+    """Another run's testing rows, left beside these training rows, may be among them."""
+    if names := [path.name for path in unwritten if path.exists()]:
+        raise InputError(
+            f"{unwritten[0].parent} holds {listing(names)}, which this run has no rows for and "
+            "which would pass for part of its export. Delete them, or give another -o."
+        )
 
 
 def load_pipeline(run: Run) -> Pipeline:

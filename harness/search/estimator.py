@@ -169,7 +169,8 @@ class SubsetSearch(BaseEstimator):
         if np.ptp(target.values) == 0:
             raise InputError("The target is constant (one class), so there is nothing to predict.")
         if isinstance(copies, str):
-            copies = find_copies(pd.DataFrame(X, copy=False), pd.Series(target.values))
+            frame, near = pd.DataFrame(X, copy=False), groups is None
+            copies = find_copies(frame, target.values, near) if time is None else None
         keep = mask_of(self.keep, columns.names) | mask_of(selector.keep, columns.names)
         transforms = Transforms() if self.transforms is None else self.transforms
         transforms.check()

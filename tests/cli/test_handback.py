@@ -112,3 +112,40 @@ def test_inspect_fits_nothing_and_shows_the_checks(cli, plant, tmp_path):
     assert json.loads(cli("inspect", "t.csv", "--json").out)["rows"] == 120
     assert "'target'" in cli("inspect", "t.csv", "dataset.targt=y").err
     assert not (tmp_path / "outputs").exists()
+
+
+@pytest.fixture
+def graded(cli, tmp_path):
+    """A run on rates that were written as percentages, and a way to predict with it."""
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {"grade": random.choice(["-ve", "Average"], 80), "rate": random.integers(1, 30, 80)}
+    )
+    frame["y"] = frame.rate + 20 * (frame.grade == "Average") + random.normal(0, 0.1, 80)
+    frame.assign(rate=frame.rate.astype(str) + "%").to_csv(tmp_path / "t.csv", index=False)
+    run = cli("dataset.path=t.csv", "dataset.target=y", "selector=none").run
+
+    def predict(*rows):
+        (tmp_path / "new.csv").write_text("\n".join(["grade,rate", *rows]))
+        done = cli("predict", run, "new.csv", "-o", "out.csv")
+        return pd.read_csv(tmp_path / "out.csv")["prediction"].tolist(), done.err
+
+    return predict
+
+
+def test_predict_reads_other_spellings_of_what_training_held(graded):
+    predictions, warnings = graded("-ve,12%", "'-ve,0.12", "-VE,12%", "Average,12%")
+    assert (predictions, warnings) == (pytest.approx([12, 12, 12, 32], abs=0.5), "")
+
+
+def test_predict_says_what_the_model_could_not_use(graded):
+    _, warnings = graded("Avrage,12%", "-ve,1200%")
+    assert "Avrage" in warnings
+    assert "clipped, in rate (1 row)" in warnings
+
+
+def test_export_leaves_no_other_runs_testing_rows_beside_its_own(cli, on_plant):
+    held_out = cli(*on_plant, "validation=holdout").run
+    assert cli("export", held_out, "-o", "out").status == 0
+    refused = cli("export", cli(*on_plant).run, "-o", "out")
+    assert (refused.status, "testing_features.csv" in refused.err) == (2, True)

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.data.column_types import Conventions, apply_type, infer_column
+from harness.data.column_types import Conventions, infer_column
+from harness.data.known_types import apply_type
 from harness.errors import InputError
 
 quick = settings(derandomize=True, database=None, max_examples=40, deadline=None)
@@ -34,7 +35,7 @@ def test_any_convention_gives_the_number_back(cents, marks, gap):
 def test_the_inferred_type_reproduces_the_column(cells):
     typed = infer(cells, decimal=".")
     again = apply_type(pd.Series(cells, name="x"), typed.type, Conventions())
-    pd.testing.assert_series_equal(again, typed.values)
+    pd.testing.assert_series_equal(again.values, typed.values)
 
 
 @pytest.mark.parametrize(
@@ -122,3 +123,38 @@ def test_categorical_and_na_values(load, houses):
     assert data.X.rooms.tolist() == houses.rooms.astype(str).tolist()
     assert data.X.city.isna().tolist() == (houses.city == "NA").tolist()
     assert np.isnan(data.X.area[0])
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["USD 12.50", "USD 3"], [12.5, 3]),
+        (["R$ 12.50", "R$ 3"], [12.5, 3]),
+        ([" $ 12.50 ", " $ -   "], [12.5, 0]),
+        (["1 year", "2 years"], [1, 2]),
+        (["5 Kg", "2.5 kg"], [5, 2.5]),
+        (["12.5*", "3"], [12.5, 3]),
+        (["12.5%", "0.25"], [0.125, 0.25]),
+        (["12.5%", "25"], [12.5, 25]),
+        (["12,25", "3.5"], [12.25, 3.5]),
+        (["114:30:00", "0:15:00"], [114.5, 0.25]),
+    ],
+)
+def test_decorated_numbers(cells, numbers):
+    assert infer(cells).values.tolist() == pytest.approx(numbers)
+
+
+def test_two_currencies_in_a_column_are_pointed_out():
+    assert "mixes" in infer(["$12", "¥1800"]).warnings[0].message
+
+
+@pytest.mark.parametrize(
+    "cells", [["Yes", "Y", "no", "N"], ["TRUE", "1", "0", "false"], ["M", "male", "f", "F"]]
+)
+def test_spellings_of_two_answers(cells):
+    assert pd.factorize(infer(cells).values)[0].tolist() == [0, 0, 1, 1]
+
+
+def test_two_digit_years_stay_in_one_span():
+    years = range(1940, 1996, 5)
+    assert infer([f"12/31/{year % 100}" for year in years]).values.dt.year.tolist() == [*years]

@@ -94,3 +94,12 @@ def test_the_screen_is_reported(load, monkeypatch):
     data = load(frame.assign(price=frame.x3 + frame.x17))
     assert found(data) == [["x3", "x17"]]
     assert "10 of 20 columns" in data.decisions[-1].message
+
+
+def test_a_column_that_is_filled_for_one_class_only(load, houses):
+    frame = pd.concat([houses] * 3, ignore_index=True)
+    random = np.random.default_rng(0)
+    frame = frame.assign(price=random.choice(["left", "stayed"], 120), fee=random.normal(size=120))
+    frame["fee"] = frame.fee.where(frame.price == "left")
+    warnings = load(frame, copies=None).warnings
+    assert [each.columns for each in warnings if each.kind == "leak"] == [["fee"]]

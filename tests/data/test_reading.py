@@ -280,3 +280,32 @@ def test_a_stray_far_cell_is_refused_before_it_is_allocated(load, tmp_path):
     book.save(tmp_path / "a.xlsx")
     with pytest.raises(InputError, match="XFD1048576"):
         load(tmp_path / "a.xlsx")
+
+
+def test_joined_files_with_their_columns_in_another_order_are_refused(load, houses):
+    other = houses[["city", "rooms", "area", "income", "rate", "price"]]
+    with pytest.raises(InputError, match="header comes again in data row 41"):
+        load(houses.to_csv(index=False) + other.to_csv(index=False))
+
+
+def test_two_stray_quotes_do_not_swallow_the_rows_between_them(load, houses):
+    lines = houses.to_csv(index=False).splitlines()
+    lines[3], lines[30] = '"big,1,1,1,1,1', 'pipe 5",1,1,1,1,1'
+    with pytest.raises(InputError, match="quote"):
+        load("\n".join(lines))
+
+
+def test_points_in_a_semicolon_file_may_mark_thousands(load):
+    text = "cost;price\n" + "".join(f"{row}.{row * 37:03};{row}\n850;7\n" for row in range(1, 12))
+    with pytest.raises(InputError, match=r"dataset\.decimal"):
+        load(text)
+    assert load(text, decimal="comma").X.cost[:2].tolist() == [1037, 850]
+
+
+def test_cells_that_are_merged_down_hold_for_each_row(load, houses, tmp_path):
+    houses = houses.sort_values("city", ignore_index=True)
+    with pd.ExcelWriter(tmp_path / "merged.xlsx", engine="openpyxl") as writer:
+        houses.to_excel(writer, index=False, startrow=1, startcol=1)
+        for rows in houses.groupby("city").groups.values():
+            writer.sheets["Sheet1"].merge_cells(f"B{rows[0] + 3}:B{rows[-1] + 3}")
+    assert load(tmp_path / "merged.xlsx").X.city.tolist() == houses.city.tolist()

@@ -30,7 +30,7 @@ def test_defaults(load, real_data, file, target, shape, ordering, leak):
     assert data.X.shape == shape
     assert getattr(data.groups if data.time is None else data.time, "name", None) == ordering
     assert [note.columns for note in data.warnings if note.kind == "leak"] == [leak] * bool(leak)
-    again = read_for_prediction(real_data / file, data.schema)
+    again = read_for_prediction(real_data / file, data.schema).frame
     assert len(again) == len(data.X) + len(data.unlabelled)
     pd.testing.assert_frame_equal(again.loc[data.X.index], data.X)
 

@@ -68,15 +68,15 @@ def test_a_new_file_has_its_own_dialect(load, save, raw, tmp_path):
     data = load(raw)
     new = raw.drop(columns="price").iloc[:, ::-1]
     path = save(new.to_csv(index=False, sep=";", decimal=",").encode("utf-16"), "new.csv")
-    assert_same(read_for_prediction(path, data.schema), data.X)
+    assert_same(read_for_prediction(path, data.schema).frame, data.X)
     new.to_excel(tmp_path / "new.xlsx", index=False)
-    assert_same(read_for_prediction(tmp_path / "new.xlsx", data.schema), data.X)
-    assert_same(read_for_prediction(save(new[:1]), data.schema), data.X[:1])
+    assert_same(read_for_prediction(tmp_path / "new.xlsx", data.schema).frame, data.X)
+    assert_same(read_for_prediction(save(new[:1]), data.schema).frame, data.X[:1])
 
 
 def test_training_settles_what_one_row_cannot(load, save, raw):
     schema = load(raw.to_csv(index=False, sep=";", decimal=",")).schema.only(["area", "built"])
-    row = read_for_prediction(save("area;built\n1,234;01/02/2024\n"), schema).iloc[0]
+    row = read_for_prediction(save("area;built\n1,234;01/02/2024\n"), schema).frame.iloc[0]
     assert row.tolist() == [1.234, pd.Timestamp("2024-02-01")]
 
 
@@ -92,12 +92,14 @@ def test_training_settles_what_one_row_cannot(load, save, raw):
 )
 def test_each_record_gets_a_row(load, save, houses, content):
     schema = load(houses).schema.only(["area"])
-    np.testing.assert_array_equal(read_for_prediction(save(content), schema).area, [1.5, np.nan, 2])
+    np.testing.assert_array_equal(
+        read_for_prediction(save(content), schema).frame.area, [1.5, np.nan, 2]
+    )
 
 
 def test_one_column_of_text(load, save, houses):
     schema = load(houses).schema.only(["city"])
-    cities = read_for_prediction(save("city\nSão Paulo\nNA\n\nNew York\n"), schema).city
+    cities = read_for_prediction(save("city\nSão Paulo\nNA\n\nNew York\n"), schema).frame.city
     assert cities.tolist() == ["São Paulo", "NA", np.nan, "New York"]
 
 
@@ -107,9 +109,9 @@ def test_files_without_a_header(load, save, houses):
 
     data = load(headless(houses), "column_2")
     for frame in (houses, houses.drop(columns="area"), houses[:1]):
-        found = read_for_prediction(save(headless(frame)), data.schema)
+        found = read_for_prediction(save(headless(frame)), data.schema).frame
         assert_same(found, data.X[: len(frame)])
-    assert_same(read_for_prediction(save(data.X), data.schema), data.X)
+    assert_same(read_for_prediction(save(data.X), data.schema).frame, data.X)
     assert_same(data.schema.conform(pd.read_csv(save(headless(houses)), header=None)), data.X)
     with pytest.raises(InputError, match="6 columns without a header"):
         read_for_prediction(save(headless(houses.iloc[:, :3])), data.schema)

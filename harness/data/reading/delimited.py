@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from harness.data.cells import MISSING_VALUE
 from harness.data.names import loose_name
-from harness.data.numerals import bare_numerals, evident_decimal
+from harness.data.numerals import ambiguous_mark, bare_numerals, evident_decimal
 from harness.data.reading import limits
 from harness.data.reading.dialect import (
     NO_SEPARATOR,
@@ -147,6 +147,11 @@ def _parser(
     """A parser that reads as floats the columns whose first cells are plain numbers."""
     spec = request.spec
     decimal = spec.decimal or evident_decimal(bare_numerals(cells.iloc[:50_000]))
+    if decimal is None and dialect.separator == ";" and request.likely_decimal != ",":
+        # Semicolons come from where points mark thousands.
+        grouped = np.flatnonzero(cells.str.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}"))
+        if len(grouped):
+            raise ambiguous_mark(cells[grouped[0]], names[grouped[0] % len(names)])
     if decimal is None:
         decimal = "." if dialect.separator == "," else request.likely_decimal
     mark = decimal or "."
@@ -185,6 +190,8 @@ def _fill(table: Table, parser: RecordParser, chunks: Iterator[tuple[str, int]])
     texts: dict[int, dict[int, pa.Array]] = {}
     for chunk, line in chunks:
         run = parser.parse(chunk, line)
+        if len(run.numbers) < chunk.count("\n"):
+            parser.refuse_swallowed_records(run)
         start = spans[-1].stop if spans else 0
         spans.append(slice(start, start + len(run.numbers)))
         table.numbers[spans[-1], parser.numeric] = run.numbers

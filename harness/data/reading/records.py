@@ -68,6 +68,18 @@ class RecordParser:
         cells = list(chain.from_iterable(self._even_records(chunk, first_line)))
         return self._read_cells(pa.array(cells, pa.string()))
 
+    def refuse_swallowed_records(self, run: Run) -> None:
+        """A stray quote that a later one happens to close makes one cell of the rows between."""
+        separator, marks = self.dialect.separator, len(self.numeric) - 1
+        for cells in run.text.values() if marks > 1 and separator != " " else ():
+            for cell in cells.filter(pc.greater(pc.count_substring(cells, "\n"), 2)).to_pylist():
+                inner = cell.split("\n")[1:-1]
+                if all(line.count(separator) == marks for line in inner):
+                    raise InputError(
+                        f"A quote before {cell[:30]!r} runs on over {len(inner)} rows. "
+                        "Close it or remove it."
+                    )
+
     def _read_tidy(self, chunk: str) -> Run:
         names = [str(position) for position in range(len(self.numeric))]
         types = [pa.float64() if numeric else pa.string() for numeric in self.numeric]

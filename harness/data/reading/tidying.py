@@ -15,8 +15,10 @@ from harness.data.table import Table, blank_numbers
 from harness.errors import InputError
 
 _TOTAL = re.compile(
-    r"(?i)((grand )?totals?|sum|summe|gesamt|totale|totaal|average|mean|итого|合计|总计|合計) ?:?"
+    r"(?i)((grand )?totals?|sum|summe|gesamt|totale|totaal|итого|合计|总计|合計) ?:?"
 )
+# Also a grade, which a few new rows may hold only once.
+_AVERAGE = re.compile(r"(?i)(average|avg|mean) ?:?")
 
 
 def no_rows(request: Request) -> InputError:
@@ -78,13 +80,25 @@ def _filled_cells(table: Table) -> np.ndarray:
 def _header_repeats(table: Table) -> np.ndarray:
     """Files joined end to end repeat their header, which makes every column text."""
     unnamed = set(table.reading["unnamed"])
-    named = [name for name in table.names if name not in unnamed][:3]
-    rows = np.arange(len(table) if len(named) > 1 else 0)
-    for name in named:
-        if name not in table.others:
-            return rows[:0]
+    named = [name for name in table.names if name not in unnamed]
+    if len(named) < 2 or not table.others.keys() >= set(named[:3]):
+        return np.arange(0)
+    rows = _rows_holding(table, np.arange(len(table)), dict.fromkeys(named[:3], named))
+    # Where every row is made of the names, they are a ranking.
+    for row in rows[:20] if len(rows) < len(table) / 2 else ():
+        again = [clean_name(str(table.column(name).iloc[row])) for name in named]
+        if again != named and sorted(again) == sorted(named):
+            raise InputError(
+                f"The header comes again in data row {row + 1}, in another order "
+                f"({listing(again)}). Give the joined tables the same order of columns."
+            )
+    return _rows_holding(table, rows, {name: [name] for name in named[:3]})
+
+
+def _rows_holding(table: Table, rows: np.ndarray, texts: dict[str, list[str]]) -> np.ndarray:
+    for name, wanted in texts.items():
         cells = Cells.of(table.others[name].iloc[rows])
-        rows = rows[cells.spread((cells.text == name).to_numpy(), False)]
+        rows = rows[cells.spread(cells.text.isin(wanted).to_numpy(), False)]
     return rows
 
 
@@ -98,8 +112,9 @@ def _footer_label(
         label = clean_name(cell) if isinstance(cell, str) else ""
         if not label or (column.iloc[above] == cell).any():
             continue
-        lone = filled[last] == 1 and np.median(filled[above]) > 1 and not request.predicting
-        if _TOTAL.fullmatch(label) or (lone and _is_prose(label, column.iloc[above])):
+        lone = filled[last] == 1 and np.median(filled[above]) > 1
+        is_likely = _AVERAGE.fullmatch(label) or (lone and _is_prose(label, column.iloc[above]))
+        if _TOTAL.fullmatch(label) or (is_likely and not request.predicting):
             return label
     return None
 

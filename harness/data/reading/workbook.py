@@ -2,11 +2,18 @@
 
 import re
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from harness.data.names import loose_name
 from harness.data.notes import Note, listing, override
@@ -32,6 +39,7 @@ def read_workbook(request: Request) -> Table:
     rows = [[""] * sheet.width] * (sheet.start or (0, 0))[0] + sheet.to_python()
     layout = find_layout(rows, request)
     layout = Layout(layout.names or [""] * sheet.width, layout.header, layout.start)
+    _fill_down(rows, sheet, layout.start)
     table = _table(layout, rows[layout.start :])
     table.reading |= {"sheet": sheet.name, "decimal": request.spec.decimal or _decimal(table)}
     if rivals:
@@ -73,12 +81,10 @@ def _choose_sheet(book: CalamineWorkbook, request: Request) -> tuple[CalamineShe
     """The largest visible sheet among those with the expected names, and the ones passed over."""
     if request.spec.sheet is not None:
         name = _named_sheet(book.sheet_names, request.spec.sheet)
-        return book.get_sheet_by_name(name, load_merged_cells=False), []
+        return _load_sheet(book, name), []
     worksheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
     visible = [each for each in worksheets if each.visible == SheetVisibleEnum.Visible]
-    sheets = [
-        book.get_sheet_by_name(each.name, load_merged_cells=False) for each in visible or worksheets
-    ]
+    sheets = [_load_sheet(book, each.name) for each in visible or worksheets]
     sheets = [sheet for sheet in sheets if sheet.height]
     if not sheets:
         raise no_rows(request)
@@ -102,6 +108,23 @@ def _named_sheet(names: list[str], wanted: str) -> str:
     if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
         return names[int(wanted) - 1]
     raise InputError(f"dataset.sheet={wanted} is not a sheet. {suggest(wanted, names)}")
+
+
+def _load_sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
+def _fill_down(rows: list[list], sheet: CalamineSheet, first_row: int) -> None:
+    """A cell that is merged down several records is stored only in the first."""
+    first_column = (sheet.start or (0, 0))[1]
+    with suppress(MergedCellsNotSupported):
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+            if first_row <= top < len(rows) and 0 <= (place := left - first_column) < sheet.width:
+                for row in rows[top + 1 : bottom + 1]:
+                    row[place] = rows[top][place]
 
 
 def _table(layout: Layout, body: list[list]) -> Table:

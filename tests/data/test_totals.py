@@ -1,0 +1,42 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+
+def total(frame, label):
+    return pd.DataFrame([{**frame.sum(numeric_only=True).round(2), "city": label}])
+
+
+def assert_same_table(data, clean):
+    pd.testing.assert_frame_equal(data.X.reset_index(drop=True), clean.X)
+    assert data.y.tolist() == clean.y.tolist()
+
+
+@pytest.mark.parametrize("label", ["", "All", "Total (40 rows)", "Gesamtergebnis"])
+@pytest.mark.parametrize("place", [1, -1])
+def test_a_total_is_known_by_its_numbers(load, houses, label, place):
+    parts = [houses, total(houses, label)][::place]
+    assert_same_table(load(pd.concat(parts)[list(houses)]), load(houses))
+
+
+def test_statistics_below_a_total(load, houses):
+    spread = pd.DataFrame([{**houses.std(numeric_only=True), "city": "Std dev"}])
+    assert_same_table(load(pd.concat([houses, total(houses, "Total"), spread])), load(houses))
+
+
+def test_subtotals(load, houses):
+    houses = houses.sort_values("city")
+    parts = [
+        pd.concat([rows, total(rows, f"{city} Total")]) for city, rows in houses.groupby("city")
+    ]
+    assert_same_table(load(pd.concat([*parts, total(houses, "Grand Total")])), load(houses))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_records_are_not_taken_for_totals(load, seed):
+    random = np.random.default_rng(seed)
+    counts = pd.DataFrame(random.poisson(0.3, (14, 3)), columns=["a", "b", "c"])
+    frame = counts.assign(
+        kind=random.choice(["total loss", "dent"], 14), price=random.normal(size=14)
+    )
+    assert len(load(frame).y) == 14
