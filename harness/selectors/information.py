@@ -4,10 +4,13 @@ Two continuous variables: Kraskov, Stögbauer and Grassberger 2004. One discrete
 """
 
 import numpy as np
-from numba import njit, uint64
+from numba import int64, njit, uint64
 from scipy.special import digamma, xlogy
 
 from harness.data.target import Target
+
+_TOGETHER = 64
+_FAR = 1e30
 
 
 class Estimator:
@@ -59,23 +62,42 @@ def _standardised(values: np.ndarray, noise: np.ndarray) -> np.ndarray:
     return centred / (np.sqrt(centred @ centred / len(values)) or 1.0) + noise
 
 
+@njit(forceinline=True)
+def _if_under(value: float, bound: float) -> int:
+    """All ones or all zeros. A comparison would compile to a branch, mispredicted half the time."""
+    return int64(np.float64(value - bound).view(np.int64)) >> 63
+
+
 @njit(cache=True, nogil=True)
-def _count_within(ordered: np.ndarray, at: int, radius: float) -> int:
-    """How many of `ordered` are nearer than `radius` to the one at `at`, itself included."""
-    centre, count = ordered[uint64(at)], 1
-    for direction, room in ((1, len(ordered) - 1 - at), (-1, at)):
-        reach = 4
-        while reach < room and abs(ordered[uint64(at + direction * reach)] - centre) < radius:
-            reach *= 4
-        found = 0
+def _crowding(ordered: np.ndarray, radii: np.ndarray, digammas: np.ndarray) -> float:
+    """The sum of the digammas of how many values are nearer to each than its radius, itself too.
+
+    The binary searches of many values advance together, so that none waits for memory.
+    """
+    total, last = 0.0, len(ordered) - 1
+    lows, highs = np.empty(_TOGETHER, np.int64), np.empty(_TOGETHER, np.int64)
+    for first in range(0, len(ordered), _TOGETHER):
+        centres, radius = ordered[first : first + _TOGETHER], radii[first : first + _TOGETHER]
+        low, high = np.inf, -np.inf
+        for at in range(len(centres)):
+            lows[at] = highs[at] = first + at
+            low, high = min(low, centres[at] - radius[at]), max(high, centres[at] + radius[at])
+        span, reach = np.searchsorted(ordered, high, "right") - np.searchsorted(ordered, low), 1
+        while 2 * reach <= span + 1:
+            reach *= 2
         while reach:
-            trial = min(found + reach, room)
-            found = (
-                trial if abs(ordered[uint64(at + direction * trial)] - centre) < radius else found
-            )
+            for at in range(uint64(len(centres))):
+                down, up = min(reach, lows[at]), min(reach, last - highs[at])
+                lows[at] -= down & _if_under(
+                    centres[at] - ordered[uint64(lows[at] - down)], radius[at]
+                )
+                highs[at] += up & _if_under(
+                    ordered[uint64(highs[at] + up)] - centres[at], radius[at]
+                )
             reach >>= 1
-        count += found
-    return count
+        for at in range(len(centres)):
+            total += digammas[uint64(highs[at] - lows[at] + 1)]
+    return total
 
 
 @njit(cache=True, nogil=True)
@@ -92,7 +114,7 @@ def _mixed(
     for at in range(len(ordered)):
         position[cursor[labels[at]]] = at
         cursor[labels[at]] += 1
-    total = 0.0
+    total, radii = 0.0, np.empty(len(ordered))
     for label in range(len(counts)):
         own = position[ends[label] - counts[label] : ends[label]]
         values, k = ordered[own], min(neighbours, len(own) - 1)
@@ -102,8 +124,8 @@ def _mixed(
                 left, right = values[uint64(first)], values[uint64(first + k)]
                 radius = min(radius, max(values[at] - left, right - values[at]))
             total += digammas[k] - digammas[len(own)]
-            total -= digammas[_count_within(ordered, own[at], radius)]
-    return digammas[len(ordered)] + total / len(ordered)
+            radii[own[at]] = radius
+    return digammas[len(ordered)] + (total - _crowding(ordered, radii, digammas)) / len(ordered)
 
 
 @njit(cache=True, nogil=True)
@@ -114,53 +136,78 @@ def _continuous(
 
     Sweeping in y order keeps every strip's cursor level with the point, so a search starts there.
     """
-    rows = len(x)
-    width = int(1.5 * np.sqrt(rows * neighbours)) + 1
-    ordered, rank = x[by_x], np.empty(rows, np.int64)
+    rows, window = len(x), 3 * neighbours
+    width = int(4 * np.sqrt(rows * neighbours)) + 1
+    ordered, home_of = x[by_x], np.empty(rows, np.int32)
+    starts = np.arange((rows - 1) // width + 1) * (width + window) + window
+    for strip in range(len(starts)):
+        for at in by_x[strip * width : (strip + 1) * width]:
+            home_of[at] = strip
+    # Far points between the strips end every walk, and fill every window.
+    xs, ys = np.full((2, rows + (len(starts) + 1) * window), _FAR)
+    cursor = starts.copy()
     for at in range(rows):
-        rank[by_x[at]] = at
-    cursor, strip_x, strip_y = np.arange(0, rows, width), np.empty(rows), np.empty(rows)
+        xs[cursor[home_of[at]]], ys[cursor[home_of[at]]] = x[at], y[at]
+        cursor[home_of[at]] += 1
+    nearest, radii = _nearest_in_window(xs, ys, window, neighbours), np.empty(rows)
+    cursor = starts.copy()
     for at in range(rows):
-        strip = rank[at] // width
-        strip_x[cursor[strip]], strip_y[cursor[strip]] = x[at], y[at]
-        cursor[strip] += 1
-    cursor, nearest, total = np.arange(0, rows, width), np.empty(neighbours), 0.0
-    for at in range(rows):
-        home = rank[at] // width
-        nearest[:] = np.inf
-        for direction in (1, -1):
-            strip = home if direction == 1 else home - 1
-            while 0 <= strip < len(cursor):
-                first, end = strip * width, min(rows, (strip + 1) * width)
-                gap = max(ordered[first] - x[at], x[at] - ordered[end - 1])
-                if gap >= nearest[0]:
-                    break
-                above = cursor[strip] + (strip == home)
-                _search(strip_x, strip_y, x[at], y[at], cursor[strip] - 1, first - 1, -1, nearest)
-                _search(strip_x, strip_y, x[at], y[at], above, end, 1, nearest)
-                strip += direction
+        home = home_of[at]
+        place = cursor[home]
+        for step in (-1, 1):
+            if abs(ys[uint64(place + step * window)] - y[at]) < nearest[0, place]:
+                _walk(xs, ys, place, place + step * (window + 1), step, nearest)
+        strip = home + 1
+        while strip < len(starts) and ordered[strip * width] - x[at] < nearest[0, place]:
+            _walk(xs, ys, place, cursor[strip] - 1, -1, nearest)
+            _walk(xs, ys, place, cursor[strip], 1, nearest)
+            strip += 1
+        strip = home - 1
+        while strip >= 0 and x[at] - ordered[(strip + 1) * width - 1] < nearest[0, place]:
+            _walk(xs, ys, place, cursor[strip] - 1, -1, nearest)
+            _walk(xs, ys, place, cursor[strip], 1, nearest)
+            strip -= 1
         cursor[home] += 1
-        total += digammas[_count_within(ordered, rank[at], nearest[0])]
-        total += digammas[_count_within(y, at, nearest[0])]
+        radii[at] = nearest[0, place]
+    total = _crowding(ordered, radii[by_x], digammas) + _crowding(y, radii, digammas)
     return digammas[rows] + digammas[neighbours] - total / rows
 
 
-@njit(cache=True, nogil=True, inline="always")
-def _search(
-    xs: np.ndarray,
-    ys: np.ndarray,
-    x: float,
-    y: float,
-    at: int,
-    end: int,
-    step: int,
-    nearest: np.ndarray,
+@njit(cache=True, nogil=True, fastmath={"nnan", "nsz"})
+def _nearest_in_window(xs: np.ndarray, ys: np.ndarray, window: int, neighbours: int) -> np.ndarray:
+    """Each point's smallest distances to those beside it, largest first, and a row of zeros."""
+    nearest, distances = np.full((neighbours + 1, len(xs)), _FAR / 2), np.empty(4 * _TOGETHER)
+    nearest[neighbours] = 0.0
+    for first in range(window, len(xs) - window, len(distances)):
+        here, count = uint64(first), uint64(min(len(distances), len(xs) - window - first))
+        for beside in range(first - window, first + window + 1):
+            if beside == first:
+                continue
+            for at in range(count):
+                there = uint64(beside) + at
+                distances[at] = max(abs(xs[there] - xs[here + at]), abs(ys[there] - ys[here + at]))
+            for slot in range(uint64(neighbours)):
+                for at in range(count):
+                    _admit(nearest, slot, here + at, distances[at])
+    return nearest
+
+
+@njit(forceinline=True, error_model="numpy", fastmath={"nnan", "nsz"})
+def _walk(
+    xs: np.ndarray, ys: np.ndarray, place: int, at: int, step: int, nearest: np.ndarray
 ) -> None:
-    """Walk along a strip, keeping the smallest distances in `nearest`, largest first."""
-    last = uint64(len(nearest) - 1)
-    while at != end and abs(ys[uint64(at)] - y) < nearest[0]:
+    """Go along a strip from `at`, while its points may be among the nearest to that at `place`."""
+    x, y = xs[uint64(place)], ys[uint64(place)]
+    while abs(ys[uint64(at)] - y) < nearest[0, uint64(place)]:
         distance = max(abs(xs[uint64(at)] - x), abs(ys[uint64(at)] - y))
-        for slot in range(last):
-            nearest[slot] = min(nearest[slot], max(distance, nearest[slot + uint64(1)]))
-        nearest[last] = min(nearest[last], distance)
+        if distance < nearest[0, uint64(place)]:
+            for slot in range(uint64(len(nearest) - 1)):
+                _admit(nearest, slot, uint64(place), distance)
         at += step
+
+
+@njit(forceinline=True, error_model="numpy", fastmath={"nnan", "nsz"})
+def _admit(nearest: np.ndarray, slot: int, place: int, distance: float) -> None:
+    nearest[slot, place] = min(
+        nearest[slot, place], max(distance, nearest[slot + uint64(1), place])
+    )
