@@ -1,12 +1,28 @@
 """Columns as 64 ordered bins, one byte a cell (Numba)."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numba import njit
 
 from harness.data.columns import blocks
 
 BINS = 64
+RARE = (
+    2  # a list of rare cells is read instead of a node's rows when those are this many times more
+)
 _MOST_ROWS = 50_000
+
+
+class RareCells(NamedTuple):
+    """For columns that are mostly in one bin, such as flags and word counts, the other cells."""
+
+    occupied: np.ndarray  # a mask of the bins that each column uses
+    usual: np.ndarray  # its commonest bin
+    counts: np.ndarray  # how many rows are in others
+    starts: np.ndarray  # where those are in `rows` and `codes`, if they are few
+    rows: np.ndarray
+    codes: np.ndarray
 
 
 def bin_edges(X: np.ndarray) -> np.ndarray:
@@ -24,6 +40,36 @@ def binned(X: np.ndarray, edges: np.ndarray) -> np.ndarray:
     for rows in blocks(len(X), X.shape[1]):
         _fill_bins(np.array(X[rows].T, dtype=float, order="C"), edges, bins[rows])
     return bins
+
+
+def rare_cells(bins: np.ndarray) -> RareCells:
+    sizes = np.zeros((bins.shape[1], BINS), np.int32)
+    _count_bins(bins, sizes)
+    counts, usual = len(bins) - sizes.max(axis=1), sizes.argmax(axis=1)
+    few = np.flatnonzero((counts > 0) & (RARE * counts < len(bins)))
+    starts = np.zeros(len(counts), np.intp)
+    starts[few] = np.cumsum(counts[few]) - counts[few]
+    rows, codes = np.empty(counts[few].sum(), np.uint32), np.empty(counts[few].sum(), np.uint8)
+    occupied = np.packbits(sizes > 0, axis=1, bitorder="little").view("<u8").ravel()
+    rare = RareCells(occupied, usual, counts, starts, rows, codes)
+    _list_rare(bins, few, starts.copy(), rare)
+    return rare
+
+
+@njit(cache=True, nogil=True)
+def _count_bins(bins: np.ndarray, sizes: np.ndarray) -> None:
+    for row in range(len(bins)):
+        for column in range(bins.shape[1]):
+            sizes[column, bins[row, column]] += 1
+
+
+@njit(cache=True, nogil=True)
+def _list_rare(bins: np.ndarray, columns: np.ndarray, cursor: np.ndarray, rare: RareCells) -> None:
+    for row in range(len(bins)):
+        for column in columns:
+            if bins[row, column] != rare.usual[column]:
+                rare.rows[cursor[column]], rare.codes[cursor[column]] = row, bins[row, column]
+                cursor[column] += 1
 
 
 @njit(cache=True, nogil=True)

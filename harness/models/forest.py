@@ -55,6 +55,7 @@ class Forest(BaseEstimator):
 
     def grow(self, bins: np.ndarray, target: Target, seeds: Any = None) -> Iterator["Trees"]:
         """The trees, a batch at a time, for callers who need not keep them all in memory."""
+        from harness.models.binning import rare_cells
         from harness.models.trees import Rules, grow
 
         rules = Rules(
@@ -68,10 +69,11 @@ class Forest(BaseEstimator):
         )
         y, seeds = np.array(target.values, dtype=float), self._seeds() if seeds is None else seeds
         batches = [seeds[part] for part in blocks(len(seeds), max(len(y), 1 << 13), 1 << 17)]
+        rare = rare_cells(bins)
         if effective_n_jobs(self.n_jobs) == 1:
-            return (grow(bins, y, rules, batch) for batch in batches)
+            return (grow(bins, rare, y, rules, batch) for batch in batches)
         parallel = Parallel(self.n_jobs, backend="threading", return_as="generator")
-        return parallel(delayed(grow)(bins, y, rules, batch) for batch in batches)
+        return parallel(delayed(grow)(bins, rare, y, rules, batch) for batch in batches)
 
     def importances(self, bins: np.ndarray, target: Target) -> np.ndarray:
         return _importances(self.grow(bins, target))

@@ -13,7 +13,7 @@ import numpy as np
 from numba import int64, njit, uint64
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from harness.models.binning import BINS
+from harness.models.binning import BINS, RARE, RareCells
 
 _CHUNK = 16  # columns whose histograms fit in the first-level cache together
 _FEWEST_STEPS = 2**20  # of fixed point across a node; with fewer, its cells are packed anew
@@ -58,7 +58,9 @@ def bootstrap_weights(state: np.ndarray, rows: int) -> np.ndarray:
 
 
 @njit(cache=True, nogil=True)
-def grow(bins: np.ndarray, y: np.ndarray, rules: Rules, seeds: np.ndarray) -> Trees:
+def grow(
+    bins: np.ndarray, rare: RareCells, y: np.ndarray, rules: Rules, seeds: np.ndarray
+) -> Trees:
     """One tree for each seed."""
     most_leaves = len(seeds) * len(y)
     trees = Trees(
@@ -74,7 +76,7 @@ def grow(bins: np.ndarray, y: np.ndarray, rules: Rules, seeds: np.ndarray) -> Tr
         trees.roots[tree] = nodes
         state = seeds[tree : tree + 1].copy()
         weights = bootstrap_weights(state, len(y)) if rules.bootstrap else np.ones(len(y), np.int64)
-        nodes, leaves = _grow_tree(bins, y, weights, rules, state, trees, nodes, leaves)
+        nodes, leaves = _grow_tree(bins, rare, y, weights, rules, state, trees, nodes, leaves)
     return Trees(
         trees.roots,
         trees.column[:nodes].copy(),
@@ -88,6 +90,7 @@ def grow(bins: np.ndarray, y: np.ndarray, rules: Rules, seeds: np.ndarray) -> Tr
 @_inner
 def _grow_tree(
     bins: np.ndarray,
+    rare: RareCells,
     y: np.ndarray,
     weights: np.ndarray,
     rules: Rules,
@@ -98,6 +101,8 @@ def _grow_tree(
 ) -> tuple[int, int]:
     rows, count, outputs = np.empty(len(y), np.uint32), 0, rules.outputs
     spare, cells, slots = np.empty_like(rows), weights.copy(), np.zeros_like(rows)
+    # Zero outside the node, for reading by column.
+    node_cells, fewest_rare = np.zeros_like(cells), rare.counts.min()
     for row in range(len(y)):
         rows[count], slots[row] = row, y[row] if outputs > 1 else 0
         count += weights[row] > 0
@@ -129,26 +134,28 @@ def _grow_tree(
                 if end - start == 2
                 else _varying_among(rules.max_features, flat, len(columns), state)
             )
-            drawn = flat
+            drawn, has_rare = flat, RARE * fewest_rare < end - start
+            for at in range(uint64(start), uint64(end if has_rare else start)):
+                node_cells[rows[at]] = cells[rows[at]]
             while drawn < len(columns) and (wanted > 0 or best_column < 0):
-                count = min(_CHUNK, len(columns) - drawn, max(wanted, 1))
+                count = dense = min(_CHUNK, len(columns) - drawn, max(wanted, 1))
                 for at in range(uint64(drawn), uint64(drawn + count)):
                     other = at + _below(state, uint64(len(columns)) - at)
                     columns[at], columns[other] = columns[other], columns[at]
-                _fill(
-                    bins,
-                    rows,
-                    cells,
-                    slots,
-                    start,
-                    end,
-                    columns,
-                    drawn,
-                    count,
-                    outputs,
-                    histogram,
-                    occupied,
-                )
+                # Those that are quicker to read from their lists go last.
+                for at in range(count - 1 if has_rare else -1, -1, -1):
+                    column = columns[drawn + at]
+                    if RARE * rare.counts[column] < end - start:
+                        dense -= 1
+                        columns[drawn + at], columns[drawn + dense] = columns[drawn + dense], column
+                        occupied[dense] = _fill_rare(
+                            rare, column, node_cells, slots, total, totals, dense, histogram
+                        )
+                if dense:
+                    _fill(
+                        bins, rare.occupied, rows, cells, slots, start, end, columns, drawn, dense,
+                        outputs, histogram, occupied,
+                    )  # fmt: skip
                 for at in range(count):
                     if outputs == 1:
                         gain, last, on_left, varies = _scan(
@@ -164,6 +171,8 @@ def _grow_tree(
                     if not varies:
                         columns[drawn + at], columns[flat], flat = columns[flat], column, flat + 1
                 drawn, wanted = drawn + count, wanted - count
+            for at in range(uint64(start), uint64(end if has_rare else start)):
+                node_cells[rows[at]] = 0
         trees.column[node] = best_column
         if best_column < 0:
             _add_up(y, weights, rows, start, end, totals)
@@ -244,6 +253,7 @@ def _pack(
 @_inner
 def _fill(
     bins: np.ndarray,
+    used: np.ndarray,
     rows: np.ndarray,
     cells: np.ndarray,
     slots: np.ndarray,
@@ -259,7 +269,7 @@ def _fill(
     """The histograms of `count` columns, and a mask of the bins that may be occupied in each."""
     stride, is_few = uint64(outputs), end - start <= _FEW_ROWS
     for at in range(uint64(count)):
-        occupied[at] = uint64(0) if is_few else ~uint64(0)
+        occupied[at] = uint64(0) if is_few else used[columns[uint64(first) + at]]
     for each in range(uint64(start), uint64(end)):
         row = rows[each]
         cell, slot = cells[row], slots[row]
@@ -268,6 +278,30 @@ def _fill(
             histogram[(at * uint64(BINS) + code) * stride + slot] += cell
             if is_few:
                 occupied[at] |= uint64(1) << code
+
+
+@_inner
+def _fill_rare(
+    rare: RareCells,
+    column: int,
+    node_cells: np.ndarray,
+    slots: np.ndarray,
+    total: int,
+    totals: np.ndarray,
+    at: int,
+    histogram: np.ndarray,
+) -> int:
+    """`_fill` for one column: all goes in the usual bin, and the rare cells move out of it."""
+    stride, first = uint64(len(totals)), uint64(rare.starts[column])
+    usual = uint64(at * BINS + rare.usual[column]) * stride
+    for output in range(stride):
+        histogram[usual + output] = total if stride == 1 else int64(totals[output])
+    for each in range(first, first + uint64(rare.counts[column])):
+        row = rare.rows[each]
+        cell, slot = node_cells[row], slots[row]
+        histogram[(uint64(at * BINS) + rare.codes[each]) * stride + slot] += cell
+        histogram[usual + slot] -= cell
+    return rare.occupied[column]
 
 
 @_inner

@@ -17,11 +17,12 @@ from harness.models.fitting import predict_all
 TASKS = pytest.mark.parametrize("classes", [0, 2, 4])
 
 
-def table(classes, rows=400, columns=6):
+def table(classes, rows=400, columns=6, usual=0.0):
     """Few enough distinct values that binning loses nothing."""
     rng = np.random.default_rng(0)
     X = rng.integers(40, size=(rows, columns)) / 10
     X[:, 1] = 1.0
+    X[np.random.default_rng(1).random(X.shape) < usual * (np.arange(columns) % 3 < 2)] = 1.0
     y = X[:, 0] - X[:, 2] + np.sin(3 * X[:, 3]) + 0.5 * rng.standard_normal(rows)
     return X, pd.qcut(y, classes, labels=False) if classes else y
 
@@ -36,7 +37,9 @@ def outputs(model, X):
 
 @TASKS
 @pytest.mark.parametrize("limit", [{"max_depth": 2}, {"min_samples_leaf": 25}], ids=str)
-@pytest.mark.parametrize("shape", [(400, 6), (150, 200)], ids=["tall", "wide"])
+@pytest.mark.parametrize(
+    "shape", [(400, 6), (150, 200), (600, 30, 0.85)], ids=["tall", "wide", "mostly one value"]
+)
 def test_one_tree_is_scikit_learns_tree(classes, limit, shape):
     X, y = table(classes, *shape)
     kind = DecisionTreeClassifier if classes else DecisionTreeRegressor
