@@ -7,6 +7,7 @@ terms, with one output for two classes and one for each class otherwise, as in s
 from typing import Any, Self
 
 import numpy as np
+from scipy.linalg import lapack
 from scipy.optimize import minimize
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LogisticRegression
@@ -19,6 +20,7 @@ from harness.errors import require_number
 # With more weights than this, Hessians cost more than L-BFGS's extra steps.
 MOST_NEWTON_WEIGHTS = 300
 _FEW_WEIGHTS = 24
+_MOST_SPANNED_ROWS = 600
 _TOLERANCE = 1e-9
 
 
@@ -103,19 +105,46 @@ def fit_weights(
     X: np.ndarray, outputs: np.ndarray, alpha: float, start: np.ndarray | None = None
 ) -> np.ndarray:
     """Outputs x terms for all of `X`'s columns."""
-    design, mean = np.empty((1, X.shape[1] + 1, len(X))), X.mean(axis=0)
+    design, mean = np.empty((X.shape[1] + 1, len(X))), X.mean(axis=0)
     # Centring changes only the intercept, and spares both solvers a badly scaled direction.
-    design[0, 0] = 1.0
+    design[0] = 1.0
     for rows in blocks(len(X), min(X.shape[1], 500), cells=1 << 16):
-        np.subtract(X[rows].T, mean[:, None], out=design[0, 1:, rows])
+        np.subtract(X[rows].T, mean[:, None], out=design[1:, rows])
     weights = np.zeros((len(outputs), len(mean) + 1)) if start is None else start.copy()
     weights[:, 0] += weights[:, 1:] @ mean
-    if weights.size <= MOST_NEWTON_WEIGHTS:
-        weights = newton(design, outputs, alpha, weights[None])[0][0]
-    else:
-        weights = _lbfgs(design, outputs, alpha, weights)
+    weights = (_solve_wide if is_wide(*X.shape) else _solve)(design, outputs, alpha, weights)
     weights[:, 0] -= weights[:, 1:] @ mean
     return weights
+
+
+def is_wide(rows: int, columns: int) -> bool:
+    """Whether it pays to fit in the space that the rows span."""
+    return columns > 2 * rows + 100 and rows <= _MOST_SPANNED_ROWS
+
+
+def _solve(design: np.ndarray, outputs: np.ndarray, alpha: float, start: np.ndarray) -> np.ndarray:
+    if start.size <= MOST_NEWTON_WEIGHTS:
+        return newton(design[None], outputs, alpha, start[None])[0][0]
+    return _lbfgs(design[None], outputs, alpha, start)
+
+
+def _solve_wide(
+    design: np.ndarray, outputs: np.ndarray, alpha: float, start: np.ndarray
+) -> np.ndarray:
+    """Penalised weights are a mix of the rows, so an orthonormal basis of those loses nothing."""
+    products = design[1:].T @ design[1:]
+    factor, order, rank, _ = lapack.dpstrf(products, lower=True)
+    # Rounding in the products hides directions that so slight a penalty leaves in play.
+    if not rank or alpha < 1e-9 * products.max():
+        return _solve(design, outputs, alpha, start)
+    factor, order = np.tril(factor[:, :rank]), order - 1
+    spanned, mix = np.ones((rank + 1, len(order))), np.zeros(outputs.shape)
+    spanned[1:, order] = factor.T
+    logits = (start[:, 1:] @ design[1:])[:, order[:rank]]
+    turned = lapack.dtrtrs(factor[:rank], logits.T, lower=True)[0]
+    found = _solve(spanned, outputs, alpha, np.hstack([start[:, :1], turned.T]))
+    mix[:, order[:rank]] = lapack.dtrtrs(factor[:rank], found[:, 1:].T, lower=True, trans=1)[0].T
+    return np.hstack([found[:, :1], mix @ design[1:].T])
 
 
 def newton(

@@ -12,6 +12,7 @@ from harness.models.fitting import linear_model
 from harness.models.logistic import (
     designs_of,
     fit_weights,
+    is_wide,
     logistic_penalty,
     newton,
     outputs_of,
@@ -148,7 +149,7 @@ class _Logistics:
         self._design = self._inverse = np.empty(0)
 
     def __call__(self, columns: np.ndarray) -> np.ndarray:
-        if len(self._outputs) * len(columns) > _MOST_COEFFICIENTS or not self._inverse.size:
+        if not self._inverse.size:
             self._start_afresh(columns)
         else:
             for column in np.setdiff1d(self._columns, columns, assume_unique=True):
@@ -161,7 +162,7 @@ class _Logistics:
         self._columns = columns.copy()
         X = take_columns(self._X, columns)
         self._weights = fit_weights(X, self._outputs, self._alpha, self._weights)
-        if len(self._outputs) * len(columns) <= _MOST_COEFFICIENTS:
+        if len(self._outputs) * len(columns) <= _MOST_COEFFICIENTS and not is_wide(*X.shape):
             self._design = designs_of(self._X, columns[None])
             self._refit(None)
 
