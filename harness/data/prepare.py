@@ -107,8 +107,12 @@ class Transforms(BaseEstimator):
         self, columns: Columns, y: Any = None, copy: bool = True, seed: int = 0
     ) -> np.ndarray:
         """With `copy=False`, `columns.numbers` is used up."""
-        self.medians_, missing = _medians(columns.numbers)
-        numbers = self._impute(columns.numbers, copy)
+        # The standard scaler sorts every column too, and with nothing to impute once is enough.
+        sorts_once = columns.is_complete and self.scale == "standard" and not self.derive
+        width = columns.numbers.shape[1]
+        medians, missing = (np.zeros(width),) * 2 if sorts_once else _medians(columns.numbers)
+        self.medians_: np.ndarray = medians
+        numbers = self._impute(columns, copy)
         self.derive_ = [seeded(step, seed).fit(numbers, y) for step in self.derive if numbers.size]
         derived_names = self._name_derived(columns)
         numbers = self._derive(numbers)
@@ -118,11 +122,13 @@ class Transforms(BaseEstimator):
         for step in self._scalers() if numbers.size else ():
             self.scale_.append(seeded(step, seed).fit(numbers, y))
             numbers = _scale(self.scale_[-1], numbers)
+            if sorts_once:
+                self.medians_ = self.scale_[0].median_
         self._lay_out(columns, derived_names, missing, constant)
         return self._assemble(numbers, columns)
 
     def transform(self, columns: Columns, copy: bool = True) -> np.ndarray:
-        numbers = self._derive(self._impute(columns.numbers, copy))
+        numbers = self._derive(self._impute(columns, copy))
         for step in self.scale_:
             numbers = _scale(step, numbers)
         return self._assemble(numbers, columns)
@@ -131,7 +137,7 @@ class Transforms(BaseEstimator):
         """The same matrix in the columns' own units, with missing cells left missing."""
         if not self.derive_:
             return self._assemble(columns.numbers, columns)
-        numbers = self._derive(self._impute(columns.numbers, copy=True))
+        numbers = self._derive(self._impute(columns, copy=True))
         absent = np.column_stack([np.isnan(columns.numbers), np.zeros(len(columns), bool)])
         numbers[absent[:, self.sources_]] = np.nan
         return self._assemble(numbers, columns)
@@ -139,9 +145,9 @@ class Transforms(BaseEstimator):
     def _scalers(self) -> Sequence[Any]:
         return [ClippedScaler()] if self.scale == "standard" else self.scale
 
-    def _impute(self, numbers: np.ndarray, copy: bool) -> np.ndarray:
-        numbers = np.array(numbers, order="F") if copy else numbers
-        for block in blocks(numbers.shape[1], len(numbers)):
+    def _impute(self, columns: Columns, copy: bool) -> np.ndarray:
+        numbers = np.array(columns.numbers, order="F") if copy else columns.numbers
+        for block in () if columns.is_complete else blocks(numbers.shape[1], len(numbers)):
             absent = np.isnan(numbers[:, block])
             if absent.any():
                 np.copyto(numbers[:, block], self.medians_[block], where=absent)

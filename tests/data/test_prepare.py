@@ -70,3 +70,12 @@ def test_prediction_needs_only_the_sources_unless_a_scaler_mixes_columns():
 def test_a_scaler_that_changes_the_columns_is_refused():
     with pytest.raises(InputError, match=r"Move it to transforms\.derive"):
         SubsetSearch(NoSelector(), transforms=Transforms(scale=[PCA(2)])).fit(X, Y)
+
+
+def test_a_gap_in_new_rows_gets_the_median_though_training_had_none():
+    values = np.random.default_rng(0).lognormal(size=(40, 3))
+    transforms = Transforms()
+    transforms.fit_transform(Columns.of(values))
+    gaps, medians = np.full((1, 3), np.nan), np.median(values, axis=0, keepdims=True)
+    filled, expected = (transforms.transform(Columns.of(each)) for each in (gaps, medians))
+    np.testing.assert_allclose(filled, expected)
