@@ -11,6 +11,9 @@ from sklearn.utils import check_array
 from harness.errors import InputError, suggest
 
 _BLOCK_CELLS = 1 << 18
+# glibc keeps freed memory up to twice the largest block that it has seen go (see mallopt). Until
+# then each block's temporaries are paged in anew, which takes a fifth of the time.
+np.empty(8 * _BLOCK_CELLS)
 
 
 def blocks(count: int, cells_each: int, cells: int = _BLOCK_CELLS) -> Iterator[slice]:

@@ -76,12 +76,12 @@ def outputs_of(codes: np.ndarray) -> np.ndarray:
     return (codes == present[-1 if len(present) == 2 else 0 :, None]).astype(float)
 
 
-def designs_of(X: np.ndarray, subsets: np.ndarray) -> np.ndarray:
-    """One design for each row of column numbers in `subsets`."""
-    designs = np.ones((len(subsets), subsets.shape[1] + 1, len(X)))
-    for part in blocks(subsets.shape[1], len(subsets) * len(X)):
-        designs[:, 1:][:, part] = X.T[subsets[:, part]]
-    return designs
+def design_of(X: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Terms x rows."""
+    design = np.ones((len(columns) + 1, len(X)))
+    for part in blocks(len(columns), len(X)):
+        design[1:][part] = X.T[columns[part]]
+    return design
 
 
 def class_probabilities(logits: np.ndarray) -> np.ndarray:
@@ -95,7 +95,8 @@ def class_probabilities(logits: np.ndarray) -> np.ndarray:
 def link(logits: np.ndarray) -> np.ndarray:
     """Each output's probability."""
     if logits.shape[-2] == 1:
-        odds = np.exp(np.minimum(logits, 700.0))
+        odds = np.minimum(logits, 700.0)
+        np.exp(odds, out=odds)
         return np.divide(odds, odds + 1, out=odds)
     odds = np.exp(logits - logits.max(axis=-2, keepdims=True))
     return np.divide(odds, odds.sum(axis=-2, keepdims=True), out=odds)

@@ -10,7 +10,7 @@ from harness.data.target import Target
 from harness.errors import require_number, require_share
 from harness.models.fitting import linear_model
 from harness.models.logistic import (
-    designs_of,
+    design_of,
     fit_weights,
     is_wide,
     logistic_penalty,
@@ -163,7 +163,7 @@ class _Logistics:
         X = take_columns(self._X, columns)
         self._weights = fit_weights(X, self._outputs, self._alpha, self._weights)
         if len(self._outputs) * len(columns) <= _MOST_COEFFICIENTS and not is_wide(*X.shape):
-            self._design = designs_of(self._X, columns[None])
+            self._design = design_of(self._X, columns)[None]
             self._refit(None)
 
     def _refit(self, inverse: np.ndarray | None) -> None:

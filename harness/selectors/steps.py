@@ -12,7 +12,7 @@ from harness.models.fitting import over_all_classes, predict_all
 from harness.models.logistic import (
     MOST_NEWTON_WEIGHTS,
     class_probabilities,
-    designs_of,
+    design_of,
     fit_weights,
     logistic_penalty,
     newton,
@@ -179,10 +179,10 @@ class LogisticSteps(Steps):
         return self._predictions
 
     def trials(self, features: np.ndarray) -> Trials:
-        (train, test), inside = self.matrices(), self.columns()
+        (train, test), inside = self._designs(np.arange(len(self.layout.owner))), self.columns()
         for width in np.unique(self.layout.widths[features]):
             alike = features[self.layout.widths[features] == width]
-            for part in blocks(len(alike), len(train) * (len(inside) + width + 1), cells=1 << 17):
+            for part in blocks(len(alike), train.shape[1] * (len(inside) + width + 1), 1 << 17):
                 own = self.layout.starts[alike[part], None] + np.arange(width)
                 shared = np.broadcast_to(inside, (len(own), len(inside)))
                 if self.inside[alike[0]]:
@@ -190,27 +190,32 @@ class LogisticSteps(Steps):
                     subsets = shared[stays].reshape(len(own), len(inside) - width)
                 else:
                     subsets = np.hstack([shared, own])
-                yield alike[part], self._fit(subsets, train, test)[1]
+                terms = np.hstack([np.zeros((len(subsets), 1), int), subsets + 1])
+                yield alike[part], self._fit(terms, train[terms], test[terms])[1]
+
+    def _designs(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        design = design_of(self._X, columns)
+        return design.take(self._split.train, axis=1), design.take(self._split.test, axis=1)
 
     def _refit(self) -> None:
-        columns = self.columns()
-        weights, predictions = self._fit(columns[None], *self.matrices())
+        terms, (train, test) = np.append(0, self.columns() + 1), self._designs(self.columns())
+        weights, predictions = self._fit(terms[None], train[None], test[None])
         self._weights[:], self._predictions = 0.0, predictions[0]
-        self._weights[:, np.append(0, columns + 1)] = weights[0]
+        self._weights[:, terms] = weights[0]
 
     def _fit(
-        self, subsets: np.ndarray, train: np.ndarray, test: np.ndarray
+        self, terms: np.ndarray, train: np.ndarray, test: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        terms = np.hstack([np.zeros((len(subsets), 1), int), subsets + 1])
+        """`train` and `test` have a design for each row of `terms`."""
         weights = self._weights[:, terms].swapaxes(0, 1)
         if weights[0].size <= MOST_NEWTON_WEIGHTS:
-            weights = newton(designs_of(train, subsets), self._outputs, self.alpha, weights)[0]
+            weights = newton(train, self._outputs, self.alpha, weights)[0]
         else:
-            starts = zip(subsets, weights, strict=True)
+            starts = zip(train, weights, strict=True)
             weights = np.array(
-                [fit_weights(train[:, s], self._outputs, self.alpha, w) for s, w in starts]
+                [fit_weights(each[1:].T, self._outputs, self.alpha, w) for each, w in starts]
             )
-        shares = class_probabilities(weights @ designs_of(test, subsets))
+        shares = class_probabilities(weights @ test)
         return weights, over_all_classes(shares, self._present, self.target.n_classes)
 
 

@@ -5,6 +5,7 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import Normalizer, PolynomialFeatures, StandardScaler
 
 from harness import SubsetSearch
+from harness.data.columns import Columns
 from harness.data.prepare import Transforms
 from harness.data.transforms import ClippedScaler, Log
 from harness.errors import InputError
