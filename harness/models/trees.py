@@ -382,14 +382,15 @@ def _partition(
     last: int,
 ) -> tuple[int, int]:
     """Part the rows, keeping their order. The threshold goes midway across the empty bins."""
-    left, right, below, above = uint64(start), uint64(0), 0, BINS
+    left, right, seen = uint64(start), uint64(0), uint64(0)
     for at in range(uint64(start), uint64(end)):
         row = rows[at]
-        code = int64(bins[row, uint64(column)])
-        goes_left = code <= last
+        code = uint64(bins[row, uint64(column)])
+        # A comparison would compile to a branch, mispredicted half the time.
+        goes_right = (uint64(last) - code) >> uint64(63)
         rows[left], spare[right] = row, row
-        left, right = left + uint64(goes_left), right + uint64(not goes_left)
-        below, above = max(below, code * goes_left), min(above, code + BINS * goes_left)
+        left, right = left + uint64(1) - goes_right, right + goes_right
+        seen |= uint64(1) << code
     for at in range(right):
         rows[left + at] = spare[at]
-    return int64(left), (below + above - 1) // 2
+    return int64(left), last + int64(trailing_zeros(seen >> uint64(last + 1))) // 2
