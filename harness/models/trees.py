@@ -14,6 +14,7 @@ from numba import int64, njit, uint64
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from harness.models.binning import BINS, RARE, RareCells
+from harness.models.branchless import either, if_under
 
 _CHUNK = 16  # columns whose histograms fit in the first-level cache together
 _FEWEST_STEPS = 2**20  # of fixed point across a node; with fewer, its cells are packed anew
@@ -166,8 +167,10 @@ def _grow_tree(
                             histogram, at, occupied[at], weight, totals, left, least, best
                         )
                     column = columns[drawn + at]
-                    if gain > best:
-                        best, best_column, best_bin, best_total = gain, column, last, on_left
+                    better, best = if_under(best, gain), gain
+                    best_column = either(better, column, best_column)
+                    best_bin = either(better, last, best_bin)
+                    best_total = either(better, on_left, best_total)
                     if not varies:
                         columns[drawn + at], columns[flat], flat = columns[flat], column, flat + 1
                 drawn, wanted = drawn + count, wanted - count
@@ -328,9 +331,9 @@ def _scan(
         on_left = float(left & ((1 << shift) - 1))
         on_right = weight - on_left
         varies |= on_left * on_right > 0
-        gain = (float(left >> shift) - on_left * mean) ** 2 / (on_left * on_right)
+        gain = (float(left >> shift) - on_left * mean) ** 2 / (on_left * on_right + 1e-300)
         # Written so that it compiles without branches, which would be mispredicted.
-        gain = gain if min(on_left, on_right) >= least else -1.0
+        gain = min(gain, np.copysign(np.inf, min(on_left, on_right) - least))
         last, best_left = (int64(code), left) if gain > best else (last, best_left)
         best = max(best, gain)
     return best, last, best_left, varies

@@ -5,19 +5,33 @@ from numba import njit, uint64
 
 from harness.models.trees import Trees
 
+_TOGETHER = 128
+
 
 @njit(cache=True, nogil=True)
 def add_predictions(
     trees: Trees, first: int, last: int, bins: np.ndarray, sums: np.ndarray
 ) -> None:
+    """Many rows take each step together, so that none waits for memory."""
     column, last_left_bin, child = trees.column, trees.last_left_bin, trees.child
+    nodes, walking = np.empty(_TOGETHER, np.uint32), np.empty(_TOGETHER, np.uint32)
     for root in trees.roots[first:last]:
-        for row in range(len(bins)):
-            node = uint64(root)
-            while column[node] >= 0:
-                node = uint64(child[node] + (bins[row, uint64(column[node])] > last_left_bin[node]))
-            for output in range(sums.shape[1]):
-                sums[row, output] += trees.values[child[node], output]
+        for start in range(0, len(bins), _TOGETHER):
+            rows = uint64(min(_TOGETHER, len(bins) - start))
+            for at in range(rows):
+                nodes[at], walking[at] = root, at
+            count = rows if column[root] >= 0 else uint64(0)
+            while count:
+                steps, count = count, uint64(0)
+                for step in range(steps):
+                    at = walking[step]
+                    node = nodes[at]
+                    code = bins[uint64(start) + at, uint64(column[node])]
+                    nodes[at], walking[count] = child[node] + (code > last_left_bin[node]), at
+                    count += uint64(column[nodes[at]] >= 0)
+            for at in range(rows):
+                for output in range(sums.shape[1]):
+                    sums[uint64(start) + at, output] += trees.values[child[nodes[at]], output]
 
 
 @njit(cache=True, nogil=True)

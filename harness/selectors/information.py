@@ -4,10 +4,11 @@ Two continuous variables: Kraskov, Stögbauer and Grassberger 2004. One discrete
 """
 
 import numpy as np
-from numba import int64, njit, uint64
+from numba import njit, uint64
 from scipy.special import digamma, xlogy
 
 from harness.data.target import Target
+from harness.models.branchless import if_under
 
 _TOGETHER = 64
 _FAR = 1e30
@@ -62,12 +63,6 @@ def _standardised(values: np.ndarray, noise: np.ndarray) -> np.ndarray:
     return centred / (np.sqrt(centred @ centred / len(values)) or 1.0) + noise
 
 
-@njit(forceinline=True)
-def _if_under(value: float, bound: float) -> int:
-    """All ones or all zeros. A comparison would compile to a branch, mispredicted half the time."""
-    return int64(np.float64(value - bound).view(np.int64)) >> 63
-
-
 @njit(cache=True, nogil=True)
 def _crowding(ordered: np.ndarray, radii: np.ndarray, digammas: np.ndarray) -> float:
     """The sum of the digammas of how many values are nearer to each than its radius, itself too.
@@ -88,12 +83,9 @@ def _crowding(ordered: np.ndarray, radii: np.ndarray, digammas: np.ndarray) -> f
         while reach:
             for at in range(uint64(len(centres))):
                 down, up = min(reach, lows[at]), min(reach, last - highs[at])
-                lows[at] -= down & _if_under(
-                    centres[at] - ordered[uint64(lows[at] - down)], radius[at]
-                )
-                highs[at] += up & _if_under(
-                    ordered[uint64(highs[at] + up)] - centres[at], radius[at]
-                )
+                below, above = ordered[uint64(lows[at] - down)], ordered[uint64(highs[at] + up)]
+                lows[at] -= down & if_under(centres[at] - below, radius[at])
+                highs[at] += up & if_under(above - centres[at], radius[at])
             reach >>= 1
         for at in range(len(centres)):
             total += digammas[uint64(highs[at] - lows[at] + 1)]
@@ -134,7 +126,8 @@ def _continuous(
 ) -> float:
     """`y` is sorted. Points are cut into strips by x, and each strip is in y order.
 
-    Sweeping in y order keeps every strip's cursor level with the point, so a search starts there.
+    Most neighbours are beside a point in its own strip. For the rest, sweeping in y order keeps
+    every strip's cursor level with the point, so a search starts there.
     """
     rows, window = len(x), 3 * neighbours
     width = int(4 * np.sqrt(rows * neighbours)) + 1
