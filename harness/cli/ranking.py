@@ -18,7 +18,11 @@ def show_comparison(comparison: dict[str, Any]) -> None:
         say()
         say(winner_sentence(group), "bold")
         say()
-        notes = {n["message"]: n for run in group["runs"] for n in run["warnings"]}
+        notes = {
+            (note["kind"], *(note["columns"] or [note["message"]])): note
+            for run in group["runs"]
+            for note in run["warnings"]
+        }
         show_notes([], list(notes.values())[:_MOST_SUBSETS])
         _show_runs(group)
         say()
@@ -72,7 +76,7 @@ def _show_subsets(group: dict[str, Any]) -> None:
     say(f"Winner ({len(winner['selected'])}): {listing(winner['selected'], 20)}")
     say(f"  {shown_path(winner['path'])}", "dim", wrap=False)
     if smallest["n_features"] < len(winner["selected"]):
-        score = figure(smallest["score"], like)
+        score = f"{group['metric_label']} {figure(smallest['score'], like)}"
         say(
             f"Smallest tied with it ({smallest['n_features']}, {score}): "
             + listing(smallest["features"], 20)
@@ -83,7 +87,10 @@ def _show_subsets(group: dict[str, Any]) -> None:
             wrap=False,
         )
     if subsets := group["subsets"]:
-        say(f"Distinct subsets that beat the baseline: {len(subsets)}. The smallest:")
+        say(
+            f"Distinct subsets that beat the baseline: {len(subsets)}. "
+            f"The smallest, with their {group['metric_label']}:"
+        )
         for subset in subsets[:_MOST_SUBSETS]:
             say(f"  {figure(subset['score'], like)}  {listing(subset['features'], 8)}")
     winning = sum(run["beats_baseline"] for run in group["runs"])

@@ -1,5 +1,6 @@
 """Estimators from their YAML: `_target_`, blocks by task or metric, and lists to sweep."""
 
+import difflib
 import functools
 import importlib
 import inspect
@@ -109,6 +110,8 @@ def _locate(key: str, target: Any) -> Any:
 def _check_names(key: str, factory: Any, params: Mapping[str, Any]) -> None:
     parameters = inspect.signature(factory).parameters
     if any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
+        if factory.__module__.partition(".")[0] in _EXTRAS:
+            _check_spelling(key, factory, params)
         return
     for name, value in params.items():
         if name not in parameters:
@@ -119,3 +122,14 @@ def _check_names(key: str, factory: Any, params: Mapping[str, Any]) -> None:
                 else suggest(name, parameters)
             )
             raise InputError(f"{key}.{name}={value} is no key of {factory.__name__}. {hint}")
+
+
+def _check_spelling(key: str, factory: Any, params: Mapping[str, Any]) -> None:
+    """These take any name, for their engine's own options, and would ignore a mistyped one."""
+    named = list(factory().get_params())
+    for name, value in params.items():
+        near = difflib.get_close_matches(name, named, n=1, cutoff=0.82)
+        if near and name not in named:
+            raise InputError(
+                f"{key}.{name}={value} is no key of {factory.__name__}. {suggest(name, near)}"
+            )

@@ -23,14 +23,13 @@ def differing_settings(results: Sequence[Mapping[str, Any]]) -> list[dict[str, A
         for key in keys:
             values.setdefault(tuple(map(str, family(own, key))), set()).add(str(own.get(key)))
     keys.sort(key=lambda key: (key.count("."), not key.startswith("selector")))
-    return [
-        {
-            key: own[key]
-            for key in keys
-            if own.get(key) is not None and len(values[tuple(map(str, family(own, key)))]) > 1
-        }
-        for own in settings
-    ]
+
+    def is_shown(own: Mapping[str, Any], key: str) -> bool:
+        """A null is a default, except where it turns off an `auto`."""
+        found = values[tuple(map(str, family(own, key)))]
+        return key in own and len(found) > 1 and (own[key] is not None or "auto" in found)
+
+    return [{key: own[key] for key in keys if is_shown(own, key)} for own in settings]
 
 
 def as_overrides(settings: Mapping[str, Any]) -> str:

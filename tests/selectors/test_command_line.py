@@ -64,6 +64,13 @@ def test_a_missing_extra_names_its_install_command(cli, monkeypatch, key, model)
     assert f"pip install {model}" in outcome.err
 
 
+@pytest.mark.parametrize("model", ["lightgbm", "xgboost"])
+def test_a_mistyped_key_of_an_extra_is_refused(cli, model):
+    pytest.importorskip(model)
+    outcome = cli("selector=f_test", f"model={model}", "+model.learning_rat=0.5")
+    assert (outcome.status, "'learning_rate'" in outcome.err) == (2, True)
+
+
 def test_every_transform_suits_every_selector(name, build, planted):
     X, y = planted(2, rows=150)
     X, found = X * 10.0 ** np.array([3, 0, 1, 2, 0, 1, 0, 1]), {}
