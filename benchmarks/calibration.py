@@ -21,11 +21,13 @@ from harness.evidence.assessment import Assessment
 from harness.evidence.baselines import TRIVIAL
 from harness.evidence.metrics import METRICS
 from harness.evidence.resampling import Bootstrap
+from harness.models import ForestClassifier, ForestRegressor
 from harness.models.fitting import predictions_of
 from harness.runs.comparison import compare
 from harness.runs.writing import Provenance, write_run
 from harness.search.cache import MemoryCache
 from harness.selectors import (
+    ForestSelector,
     FTestSelector,
     GreySelector,
     MRMRSelector,
@@ -77,6 +79,13 @@ CASES = [
     Case("3 repeats", "mae", World(signal=0.2), {"repeats": 3}),
     Case("pick=smallest", "mae", World(signal=0.2), {"pick": "smallest"}),
     Case("Optuna", "mae", World(signal=0.2), TUNED),
+    Case("forest selector", "mae", World(signal=0.25), {"selector": ForestSelector()}),
+    Case(
+        "forest selector and model",
+        "mae",
+        World(signal=0.3),
+        {"selector": ForestSelector(), "model": ForestRegressor()},
+    ),
     Case("compare 20 runs", "mae", World(signal=0.25), {"compare": True}),
     *(
         Case(name, metric, world)
@@ -89,6 +98,12 @@ CASES = [
     ),
     Case("12 positives", "roc_auc", World(rows=300, signal=0.35, shares=(0.96, 0.04))),
     Case("5 positives", "roc_auc", World(rows=250, signal=0.8, shares=(0.98, 0.02))),
+    Case(
+        "forest selector and model",
+        "roc_auc",
+        World(signal=0.3, shares=TWO),
+        {"selector": ForestSelector(), "model": ForestClassifier()},
+    ),
     Case("60 x 1,000", "roc_auc", World(rows=60, columns=1000, signal=0.95, shares=TWO)),
     Case("30 subjects", "roc_auc", World(rows=300, subjects=30, signal=0.6, shares=TWO)),
     Case("stationary series", "roc_auc", World(rows=400, memory=0.9, signal=0.5, shares=TWO)),
