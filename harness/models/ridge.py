@@ -72,13 +72,16 @@ class Moments:
             factor = _cholesky(self.products(columns), alpha)
             if factor is not None:
                 return lapack.dpotrs(factor, self.xy[columns])[0]
-        part = self.centred(columns)
-        if len(columns) > len(self.X):
-            factor = _cholesky(part @ part.T, alpha)
-            if factor is not None:
-                return lapack.dpotrs(factor, self.y)[0] @ part
-        left, singular, right = np.linalg.svd(part, full_matrices=False)
-        real = singular > singular[0] * np.finfo(float).eps * max(part.shape)
+        else:
+            parts = [columns[at] for at in blocks(len(columns), len(self.X), cells=1 << 22)]
+            products = np.zeros((len(self.X),) * 2)
+            for part in map(self.centred, parts):
+                products += part @ part.T
+            if (factor := _cholesky(products, alpha)) is not None:
+                mix = lapack.dpotrs(factor, self.y)[0]
+                return np.concatenate([mix @ part for part in map(self.centred, parts)])
+        left, singular, right = np.linalg.svd(self.centred(columns), full_matrices=False)
+        real = singular > singular[0] * np.finfo(float).eps * max(len(self.X), len(columns))
         shrunk = singular[real] / (singular[real] ** 2 + alpha)
         return (shrunk * (self.y @ left[:, real])) @ right[real]
 
