@@ -91,7 +91,7 @@ def growth() -> None:
 def limits() -> None:
     print_header("Whole command", "Table", "Seconds", "Peak GB", "Allowed GB")
     for rows, columns, names in (
-        (1_000_000, 100, ["f_test", "rfe"]),
+        (1_000_000, 100, ["f_test", "rfe", "forest"]),
         (200, 100_000, ["f_test", "rfe", "forest"]),
     ):
         with tempfile.TemporaryDirectory() as folder:

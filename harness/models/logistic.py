@@ -21,6 +21,7 @@ from harness.errors import require_number
 MOST_NEWTON_WEIGHTS = 300
 _FEW_WEIGHTS = 24
 _MOST_SPANNED_ROWS = 600
+_SAMPLING = 8
 _TOLERANCE = 1e-9
 
 
@@ -124,9 +125,17 @@ def is_wide(rows: int, columns: int) -> bool:
 
 
 def _solve(design: np.ndarray, outputs: np.ndarray, alpha: float, start: np.ndarray) -> np.ndarray:
-    if start.size <= MOST_NEWTON_WEIGHTS:
-        return newton(design[None], outputs, alpha, start[None])[0][0]
-    return _lbfgs(design[None], outputs, alpha, start)
+    if start.size > MOST_NEWTON_WEIGHTS:
+        return _lbfgs(design[None], outputs, alpha, start)
+    weights, inverse = start[None], None
+    sampled = outputs[:, ::_SAMPLING]
+    rarest = min(sampled.sum(axis=1).min(), (1 - sampled).sum(axis=1).min())
+    # A sample with rows to spare finds a start and a Hessian nearly as good as all would.
+    if rarest > 50 + 2 * len(design) and alpha > 1e-3 and not start.any():
+        sample = np.ascontiguousarray(design[None, :, ::_SAMPLING])
+        weights, inverse = newton(sample, sampled, alpha / _SAMPLING, weights)
+        inverse /= _SAMPLING
+    return newton(design[None], outputs, alpha, weights, inverse)[0][0]
 
 
 def _solve_wide(
