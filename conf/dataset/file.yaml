@@ -11,6 +11,7 @@ categorical: []       # numbers that are really labels
 groups: auto          # a column whose values stay whole in folds, or null
 time: auto            # a column to run folds forward in, or null
 copies: auto          # null lets identical rows fall in different folds
+totals: auto          # null keeps rows that add up other rows
 filter: null          # such as [{column: age, min: 18}]
 sheet: null
 header: auto          # null for none, or row numbers

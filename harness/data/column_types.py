@@ -12,11 +12,11 @@ from harness.data.names import has_id_name
 from harness.data.notes import Note, count, listing, override
 from harness.data.numerals import (
     ambiguous_mark,
-    are_points,
     bare_numerals,
     currencies,
     evident_decimal,
     has_percent_sign,
+    matches_as_points,
     odd_one_out,
     parse_numerals,
     shared_unit,
@@ -165,7 +165,8 @@ def _try_numbers(name: str, cells: Cells, filled: np.ndarray, given: Conventions
     decimal = evident_decimal(bare[written]) or given.decimal
     values = numbers_of(cells, bare, decimal or ".")
     is_marked = has_percent_sign(cells.text)
-    found = ColumnType(decimal=decimal, unit=unit, in_points=are_points(values[~is_marked]))
+    in_points = matches_as_points(values[is_marked], values[~is_marked])
+    found = ColumnType(decimal=decimal, unit=unit, in_points=in_points)
     typed = _accept(name, cells, filled, with_percentages(values, cells, found), found)
     if typed and decimal is None:
         doubtful = cells.text[written & ~np.isnan(values) & bare.str.contains(",").to_numpy()]

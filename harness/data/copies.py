@@ -8,11 +8,16 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from harness.data.formulas import information
+
 # A pattern that chance would give this often, in expected rows, is a coincidence. Chance is
 # reckoned for independent columns, so near copies, which related columns also make, need more.
 CHANCE_ROWS, NEAR_CHANCE_ROWS = 0.1, 1e-5
 LARGEST_SHARE = 0.1
 FEWEST_NEAR_SHARE = 0.05
+# Larger sets of rows with most columns in common are a site's or a product's, and no copies.
+MOST_NEAR_COPIES = 6
+FEWEST_REPLAYED = 30
 _BANDS = 5
 _FEW_VALUES = 20
 
@@ -62,16 +67,38 @@ def label_copies(column: Column, rows: int, columns: int, near: bool) -> np.ndar
     if not any(len(each.tied) for each in found):
         return None
     links = []
-    for each, is_real in zip(found, _beyond_chance(column, rows, found), strict=True):
+    verdicts = _beyond_chance(column, rows, found)
+    verdicts[0] &= ~_recur_by_nature(_label_rows(labels[1:], rows), labels[0], found[0])
+    for each, is_real in zip(found, verdicts, strict=True):
         repeats = (each.sizes - 1)[is_real].sum()
-        if repeats >= (1 if each is found[0] else max(2, FEWEST_NEAR_SHARE * rows)):
-            bound = is_real[each.pattern]
+        bound = is_real[each.pattern]
+        are_near_copies = repeats >= max(2, FEWEST_NEAR_SHARE * rows) and (
+            np.median(each.sizes[each.pattern[bound]]) <= MOST_NEAR_COPIES
+        )
+        if repeats and (each is found[0] or are_near_copies):
             links.append((each.tied[bound], each.examples[each.pattern[bound]]))
     if not links:
         return None
     ends = np.hstack(links)
     graph = coo_array((np.ones(ends.shape[1]), tuple(ends)), (rows, rows))
     return connected_components(graph, directed=False)[1]
+
+
+def replayed_rows(column: Column, rows: int, columns: int) -> np.ndarray:
+    """Long stretches that repeat an earlier one row for row, as an export loaded twice does."""
+    labels = _label_rows(map(column, range(columns)), rows)
+    replayed = np.zeros(rows, bool)
+    if labels.min() >= rows:
+        return replayed
+    _, firsts, pattern = np.unique(labels, return_index=True, return_inverse=True)
+    lag, target = np.arange(rows) - firsts[pattern], pd.factorize(column(0))[0] + 1
+    starts = np.flatnonzero(np.diff(lag, prepend=-1))
+    ends = np.append(starts[1:], rows)
+    is_long = (ends - starts >= FEWEST_REPLAYED) & (lag[starts] > 0)
+    for start, end in zip(starts[is_long], ends[is_long], strict=True):
+        # A calendar repeats itself too, but then not a target that varies.
+        replayed[start:end] = information(target[start:end]) > 15
+    return replayed
 
 
 def _label_rows(columns: Iterable[Any], rows: int) -> np.ndarray:
@@ -95,6 +122,18 @@ def _patterns(labels: np.ndarray, compared: np.ndarray) -> _Patterns:
         labels[tied], return_index=True, return_inverse=True, return_counts=True
     )
     return _Patterns(compared, tied, pattern, tied[first], sizes)
+
+
+def _recur_by_nature(features: np.ndarray, target: np.ndarray, exact: _Patterns) -> np.ndarray:
+    """Patterns whose features come with other targets too, like the orders of one product.
+
+    Keeping these whole would train on one outcome of a product, and score on the other.
+    """
+    if len(exact.tied) == len(target) and np.gcd.reduce(exact.sizes) > 1:
+        return np.zeros(len(exact.sizes), bool)  # The whole table is repeated.
+    alike = np.bincount(features)[features[exact.examples]]
+    share = (np.bincount(target)[target[exact.examples]] - exact.sizes) / len(target)
+    return (alike > exact.sizes) & (alike * share >= CHANCE_ROWS)
 
 
 def _beyond_chance(column: Column, rows: int, found: list[_Patterns]) -> list[np.ndarray]:

@@ -19,6 +19,16 @@ _ANSWERS = (
     {"male": "male", "m": "male", "female": "female", "f": "female"},
     {"ok": "okay", "ng": "not okay", "nok": "not okay"},
 )
+# A lone letter or digit may be a code of its own, unless its opposite is there too.
+_OPPOSITES = {
+    "y": {"n", "no"},
+    "n": {"y", "yes"},
+    "t": {"f", "false"},
+    "f": {"t", "true", "m", "male"},
+    "m": {"f", "female"},
+    "1": {"0"},
+    "0": {"1"},
+}
 
 
 def label_key(label: str) -> str:
@@ -31,6 +41,8 @@ def label_key(label: str) -> str:
 def _meanings(labels: Sequence[str]) -> list[str]:
     keys = [label_key(label) for label in labels]
     answers = next((each for each in _ANSWERS if each.keys() >= set(keys)), {})
+    if answers and any(_OPPOSITES[key].isdisjoint(keys) for key in keys if key in _OPPOSITES):
+        return keys
     return [answers.get(key, key) for key in keys]
 
 

@@ -34,11 +34,14 @@ def load_table(spec: DatasetSpec) -> Loaded:
     target = _find_target(spec, table.names)
     called_total = rows_called_total(table)
     types = _type_columns(table, spec, target)
-    can_have_totals = table.reading["format"] not in ("bundled", "parquet")
+    can_have_totals = spec.totals and table.reading["format"] not in ("bundled", "parquet")
     if can_have_totals and len(totals := find_totals(table, called_total)):
         # Their labels have shaped the columns' types, so those are inferred again.
         table = _raw_table(spec)[1].take(np.delete(np.arange(len(table)), totals))
-        message = f"Left out {count(len(totals), 'row')} of totals, or of notes below them."
+        message = (
+            f"Left out {count(len(totals), 'row')} of totals, or of notes below them; "
+            "dataset.totals=null keeps them."
+        )
         table.decisions.append(Note("totals", message))
         types = _type_columns(table, spec, target)
     _clear_missing(table, types, spec)

@@ -30,6 +30,7 @@ def bare_numerals(text: pd.Series, unit: str | None = None) -> pd.Series:
     if unit:
         text = text.str.replace(rf"(?i) ?{_spellings(unit)}$", "", regex=True)
     for pattern, replacement in (
+        (r"^([A-Z]{3})(\d+)$", r"\1_\2"),  # CAD1 is a label
         ("[−–]", "-"),
         (rf"^(?:{_CURRENCY}) *-$", "0"),  # as the accounting format writes it
         (r"(\d)[*†]+$", r"\1"),
@@ -106,8 +107,16 @@ def has_percent_sign(text: pd.Series) -> np.ndarray:
 
 
 def are_points(values: np.ndarray) -> Any:
-    """Whether most numbers (of each column) are too large to be shares."""
-    return ((np.abs(values) > 2).sum(axis=0) > (np.abs(values) <= 2).sum(axis=0)).tolist()
+    """Whether the numbers (of each column) are too large to be shares. Zeros say nothing."""
+    return (4 * (np.abs(values) > 1).sum(axis=0) > (np.abs(values) > 0).sum(axis=0)).tolist()
+
+
+def matches_as_points(marked: np.ndarray, unmarked: np.ndarray) -> bool:
+    """Whether 12% is nearer to the unmarked numbers of its column as 12 than as 0.12."""
+    sizes = [np.abs(values[np.abs(values) > 0]) for values in (marked, unmarked)]
+    if not all(map(len, sizes)):
+        return are_points(unmarked)
+    return bool(np.median(sizes[0]) < 10 * np.median(sizes[1]))
 
 
 def currencies(text: pd.Series) -> list[str]:

@@ -1,12 +1,11 @@
 """Which rows are labelled, and what each column is for."""
 
 from dataclasses import dataclass, replace
-from typing import cast
 
 import numpy as np
 import pandas as pd
 
-from harness.data.copies import FEWEST_NEAR_SHARE, label_copies
+from harness.data.copies import Column, label_copies, replayed_rows
 from harness.data.filters import filter_rows
 from harness.data.identifiers import EMPTY, IDENTIFIER, NEARLY_UNIQUE, unusable_columns
 from harness.data.loading import Loaded
@@ -35,28 +34,16 @@ def assign_roles(loaded: Loaded, spec: DatasetSpec) -> Roles:
     structure = find_structure(loaded, spec, rows)
     names = [name for name in loaded.schema.columns if name != loaded.target]
     reasons, copies = unusable_columns(loaded.table), None
+    if spec.copies and structure.time is not None:
+        stamps = {*reasons, *structure.columns, structure.time.name}
+        new = _not_replayed(loaded, [name for name in names if name not in stamps], rows)
+        rows, structure = rows[new], replace(structure, time=structure.time[new])
     if spec.copies:
-        # Rows of different subjects are separate observations.
-        compared = [
-            name
-            for name in names
-            if structure.columns.get(name) == "groups"
-            or not (name in reasons or name in structure.columns)
-        ]
+        # Rows at different times or of different subjects are separate observations.
+        compared = [name for name in names if name not in reasons or name in structure.columns]
         copies = _find_copies(loaded, compared, rows, near=structure.scheme == "shuffled")
     if copies is not None and copies.max() + 1 < NEARLY_UNIQUE * len(rows):
-        # Rows that were repeated with their identifier hide its uniqueness.
-        firsts = rows[np.unique(copies, return_index=True)[1]]
-        hidden = unusable_columns(loaded.table.take(firsts))
-        reasons |= {name: reason for name, reason in hidden.items() if reason == IDENTIFIER}
-    if copies is not None and structure.time is not None:
-        rows, structure, copies = _without_later_copies(loaded, rows, structure, copies)
-    elif copies is not None:
-        message = (
-            f"Found {count(len(rows) - int(copies.max()) - 1, 'row')} repeating another, wholly or "
-            "nearly; repeats stay in one fold, and dataset.copies=null treats them as independent."
-        )
-        loaded.table.decisions.append(Note("copies", message))
+        reasons |= _hidden_identifiers(loaded, compared, rows)
     automatic = reasons | structure.columns
     keep, drop, include = (_picked(loaded, spec, key) for key in ("keep", "drop", "include"))
     keep = _settle_conflicts(keep, drop, spec)
@@ -118,9 +105,7 @@ def _forget_unused(loaded: Loaded, unused: set[str], dropped: set[str]) -> None:
     warnings[:] = [each for each in warnings if not moot.get(each.kind, unused) >= {*each.columns}]
 
 
-def _find_copies(
-    loaded: Loaded, names: list[str], rows: np.ndarray, near: bool
-) -> np.ndarray | None:
+def _target_and(loaded: Loaded, names: list[str], rows: np.ndarray) -> Column:
     table = loaded.table
 
     def column(position: int) -> np.ndarray | pd.api.extensions.ExtensionArray:
@@ -131,20 +116,38 @@ def _find_copies(
             return table.others[name].array[rows]
         return table.numbers[rows, table.positions[name]]
 
-    return label_copies(column, len(rows), len(names) + 1, near)
+    return column
 
 
-def _without_later_copies(
-    loaded: Loaded, rows: np.ndarray, structure: Structure, copies: np.ndarray
-) -> tuple[np.ndarray, Structure, np.ndarray]:
-    """Folds in time cannot keep a row with its later repeats, and would score what they saw."""
-    time = cast(pd.Series, structure.time)
-    first = (time == time.groupby(copies).transform("min")).to_numpy()
-    if (~first).mean() < FEWEST_NEAR_SHARE:
-        return rows, structure, copies
-    message = (
-        f"Left out {count(int((~first).sum()), 'row')} repeating an earlier one in all but "
-        f"{time.name}; dataset.copies=null keeps them."
-    )
-    loaded.table.decisions.append(Note("copies", message))
-    return rows[first], replace(structure, time=time[first]), copies[first]
+def _find_copies(
+    loaded: Loaded, names: list[str], rows: np.ndarray, near: bool
+) -> np.ndarray | None:
+    copies = label_copies(_target_and(loaded, names, rows), len(rows), len(names) + 1, near)
+    if copies is not None:
+        message = (
+            f"Found {count(len(rows) - int(copies.max()) - 1, 'row')} repeating another, wholly or "
+            "nearly; repeats stay in one fold, and dataset.copies=null treats them as independent."
+        )
+        loaded.table.decisions.append(Note("copies", message))
+    return copies
+
+
+def _hidden_identifiers(loaded: Loaded, names: list[str], rows: np.ndarray) -> dict[str, str]:
+    """Rows that were repeated exactly, with their identifier, hide its uniqueness."""
+    copies = label_copies(_target_and(loaded, names, rows), len(rows), len(names) + 1, near=False)
+    if copies is None:
+        return {}
+    hidden = unusable_columns(loaded.table.take(rows[np.unique(copies, return_index=True)[1]]))
+    return {name: reason for name, reason in hidden.items() if reason == IDENTIFIER}
+
+
+def _not_replayed(loaded: Loaded, names: list[str], rows: np.ndarray) -> np.ndarray:
+    """Folds in time cannot keep a row with its later copy, and would score what they saw."""
+    replayed = replayed_rows(_target_and(loaded, names, rows), len(rows), len(names) + 1)
+    if replayed.any():
+        message = (
+            f"Left out {count(int(replayed.sum()), 'row')} repeating an earlier stretch in all but "
+            "the time; dataset.copies=null keeps them."
+        )
+        loaded.table.decisions.append(Note("copies", message))
+    return ~replayed

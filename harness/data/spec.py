@@ -47,6 +47,7 @@ class DatasetSpec:
     na_values: Any = ()
     missing_codes: Any = "auto"
     copies: Any = "auto"
+    totals: Any = "auto"
     positive: Any = None
     rows: int = 500
     features: int = 30
@@ -216,5 +217,6 @@ _NORMALISERS: dict[str, Callable[[str, Any], Any]] = {
     "dayfirst": _flag,
     "missing_codes": _codes,
     "copies": _auto_or_off,
+    "totals": _auto_or_off,
     "noise": _amount,
 }

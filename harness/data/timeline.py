@@ -18,10 +18,12 @@ PERSISTENT = 0.5
 # Dates that are stored as numbers: spreadsheet days, yyyymm, yyyymmdd, and Unix seconds and finer.
 _DATE_RANGES = ((1e4, 7e4), (1.8e5, 2.2e5), (1.8e7, 2.2e7), (1e8, 4e18))
 _DATE_WORDS = frozenset({"date", "datetime", "timestamp", "datum", "fecha", "日期"})
-_TIME_NAME = re.compile(
-    r"t|time|clock|step|period|year|yr|quarter|month|week|day|hour|epoch|jahr|zeit|año|année"
-    r"|年|年份|时间|(\w+ )*(date|datetime|timestamp|datum|fecha|日期)"
+_CALENDAR = re.compile(
+    r"year|yr|quarter|month|jahr|año|année|年|年份"
+    r"|(\w+ )*(date|datetime|timestamp|datum|fecha|日期)"
 )
+# These are also the factors of experiments, whose values then recur.
+_CLOCK = re.compile(r"t|time|clock|step|period|week|day|hour|epoch|zeit|时间")
 
 
 def sorted_dates(loaded: Loaded, rows: np.ndarray) -> tuple[str | None, float]:
@@ -44,12 +46,16 @@ def persistent_order(loaded: Loaded, rows: np.ndarray) -> pd.Series | None:
         return None
     target = loaded.table.column(loaded.target).iloc[rows]
     for name, known in loaded.schema.columns.items():
-        is_named = _TIME_NAME.fullmatch(" ".join(name_words(name)))
-        if name == loaded.target or known.kind == "categorical" or not is_named:
+        words = " ".join(name_words(name))
+        is_calendar, is_clock = _CALENDAR.fullmatch(words), _CLOCK.fullmatch(words) and name != "T"
+        if name == loaded.target or known.kind == "categorical" or not (is_calendar or is_clock):
             continue
         times = loaded.table.column(name).iloc[rows]
         is_sorted, distinct = _sortedness(times.dropna()) == 1, times.nunique()
-        if times.hasnans or not (is_sorted or (known.kind == "date" and distinct >= 30)):
+        # A birth date or a due date says something of a row, but not when it was observed.
+        is_stamp = known.kind == "date" and distinct >= 30 and " " not in words
+        recurs = is_clock and known.kind != "date" and distinct < len(rows) / 2
+        if times.hasnans or recurs or not (is_sorted or is_stamp):
             continue
         if distinct < FEWEST_TIMES:
             # Too coarse to cut into folds, but it shows which way the rows run.

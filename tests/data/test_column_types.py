@@ -136,6 +136,7 @@ def test_categorical_and_na_values(load, houses):
         (["12.5*", "3"], [12.5, 3]),
         (["12.5%", "0.25"], [0.125, 0.25]),
         (["12.5%", "25"], [12.5, 25]),
+        (["1.5%", "0.8", "0", "0"], [1.5, 0.8, 0, 0]),
         (["12,25", "3.5"], [12.25, 3.5]),
         (["114:30:00", "0:15:00"], [114.5, 0.25]),
     ],
@@ -158,3 +159,8 @@ def test_spellings_of_two_answers(cells):
 def test_two_digit_years_stay_in_one_span():
     years = range(1940, 1996, 5)
     assert infer([f"12/31/{year % 100}" for year in years]).values.dt.year.tolist() == [*years]
+
+
+@pytest.mark.parametrize("cells", [["N", "F"], ["N", "F", "T"], ["0", "1", "T"], ["CAD1", "CAD2"]])
+def test_short_codes_stay_apart(cells):
+    assert infer(cells).values.tolist() == cells

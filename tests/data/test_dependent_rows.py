@@ -46,6 +46,39 @@ def test_answers_to_a_survey_are_not_near_copies(levels):
     assert copies is None or answers.assign(y=y).groupby(copies).nunique().max(axis=None) == 1
 
 
+@pytest.fixture
+def orders():
+    """Columns that follow from the product recur far more than independent ones would."""
+    random = np.random.default_rng(0)
+    products = noise(40, 3).drop(columns="price").assign(product=[f"P{at}" for at in range(40)])
+    frame = products.iloc[random.integers(40, size=2000)].reset_index(drop=True)
+    return frame.assign(price=(random.random(2000) < 0.3 + 0.05 * frame.x0) * 1)
+
+
+def test_the_orders_of_a_product_are_not_copies(load, orders):
+    data = load(orders)
+    assert (data.copies, data.excluded) == (None, {})
+    assert load(pd.concat([orders] * 2)).copies is not None
+
+
+def test_no_order_is_lost_from_a_dated_table(load, orders):
+    assert len(load(orders.assign(date=pd.date_range("2020", periods=2000, freq="h"))).y) == 2000
+
+
+def test_a_calendar_does_not_replay_itself(load):
+    hours = pd.date_range("2020", periods=1000, freq="h")
+    frame = pd.DataFrame({"date": hours, "hour": hours.hour, "price": np.arange(1000) % 333 == 7})
+    assert len(load(frame).y) == 1000
+
+
+def test_measurements_at_a_few_sites_are_not_near_copies(load):
+    sites = noise(12, 8).iloc[np.arange(600) % 12].reset_index(drop=True)
+    assert (
+        load(sites.assign(**noise(600, 2, seed=1).rename(columns={"x0": "a", "x1": "b"}))).copies
+        is None
+    )
+
+
 def test_later_repeats_are_not_scored_in_time(load):
     frame = pd.concat([noise(60)] * 2, ignore_index=True).assign(exported=MONTHS)
     assert load(frame).X.index.tolist() == list(range(60))
@@ -72,6 +105,13 @@ def test_a_wandering_target_is_split_in_time(load, name, times):
 def test_a_shuffled_series_is_put_back_in_order(load):
     frame = noise(120, 5).cumsum().assign(date=MONTHS).sample(frac=1, random_state=0)
     assert load(frame).time.tolist() == frame.date.tolist()
+
+
+def test_a_curve_along_a_birth_date_or_a_factor_makes_no_series(load):
+    frame = noise(120, 2)
+    frame["price"] += 9 * np.sin(np.arange(120) // 12)
+    assert load(frame.assign(birth_date=MONTHS).sample(frac=1, random_state=0)).time is None
+    assert load(frame.assign(time=np.arange(120) // 12 * 10)).time is None
 
 
 def test_a_year_alone_makes_no_series(load):

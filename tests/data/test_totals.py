@@ -40,3 +40,13 @@ def test_records_are_not_taken_for_totals(load, seed):
         kind=random.choice(["total loss", "dent"], 14), price=random.normal(size=14)
     )
     assert len(load(frame).y) == 14
+
+
+def test_a_record_called_total_that_matches_one_earlier_value_stays(load, houses):
+    frame = houses[["city", "area"]].assign(price=np.isin(np.arange(40), [3, 35]) * 1)
+    frame.loc[35, "city"] = "Total knee"
+    assert len(load(frame).y) == 40
+
+
+def test_the_key_keeps_a_total(load, houses):
+    assert len(load(pd.concat([houses, total(houses, "All")]), totals=None).y) == 41

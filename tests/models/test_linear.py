@@ -23,7 +23,9 @@ def table(rows, columns):
 
 
 @pytest.mark.parametrize("classes", [2, 4])
-@pytest.mark.parametrize("shape", [(200, 8), (4000, 8), (30, 50), (120, 320), (40, 320), (100, 420)], ids=str)
+@pytest.mark.parametrize(
+    "shape", [(200, 8), (4000, 8), (30, 50), (120, 320), (40, 320), (100, 420)], ids=str
+)
 def test_logistic(classes, shape):
     X, y = table(*shape)
     y = np.array(list("wxyz"))[y.argsort().argsort() * classes // len(y)]
