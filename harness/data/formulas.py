@@ -1,5 +1,6 @@
 """The search for a few columns whose weighted sum, or product, is exactly the target."""
 
+import functools
 from collections.abc import Iterator
 
 import numpy as np
@@ -47,19 +48,28 @@ def _find_sum(table: np.ndarray, logarithms: bool) -> list[int]:
     """The last column of `table` is the target."""
     space = np.log(table) if logarithms else table
 
-    def is_exact(terms: list[int]) -> bool:
+    @functools.cache
+    def is_exact(*terms: int) -> bool:
         cells = table[:, [*terms, -1]]
         cells = cells[~np.isnan(cells).any(axis=1)]
         if len(cells) < max(len(table) / 4, 2 * len(terms) + 6):
             return False
         slack = _rounding(cells) / (cells if logarithms else np.ones_like(cells))
-        return _fits(np.log(cells) if logarithms else cells, slack, table.shape[1])
+        cells = np.log(cells) if logarithms else cells
+        # Nearly all proposals fail, as a few rows show even if many more exceptions are allowed.
+        if len(cells) > 400 and _matched(cells[:100], slack[:100], 0.25) is None:
+            return False
+        matched = _matched(cells, slack, EXCEPTION_SHARE)
+        if matched is None:
+            return False
+        luck = len(terms) * (np.log(table.shape[1]) + 3) + (~matched).sum() * np.log(len(cells))
+        return information(np.unique(cells[matched, -1], return_inverse=True)[1]) > luck + 10
 
     for terms in _proposals(space):
-        if is_exact(terms):
+        if is_exact(*sorted(terms)):
             for term in terms[::-1]:
                 fewer = [each for each in terms if each != term]
-                terms = fewer if fewer and is_exact(fewer) else terms
+                terms = fewer if fewer and is_exact(*sorted(fewer)) else terms
             if len(terms) <= MOST_TERMS:
                 return sorted(terms)
     return []
@@ -128,13 +138,13 @@ def _rounding(cells: np.ndarray) -> np.ndarray:
     return np.where(counts, 1e-7, slack)
 
 
-def _fits(cells: np.ndarray, slack: np.ndarray, columns: int) -> bool:
-    """Whether a linear fit is within rounding on nearly all rows, and luck cannot explain it."""
+def _matched(cells: np.ndarray, slack: np.ndarray, share: float) -> np.ndarray | None:
+    """The rows on which a linear fit is within rounding, if all but `share` of them are."""
     scale = np.maximum(np.abs(cells).max(axis=0), 1e-300)
     cells, slack = cells / scale, slack / scale
     cells = cells - np.median(cells, axis=0)
     design, y = np.column_stack([cells[:, :-1], np.ones(len(cells))]), cells[:, -1]
-    exceptions = int(EXCEPTION_SHARE * len(y))
+    exceptions = int(share * len(y))
     # Far-out rows would pull the first fit towards themselves.
     reach = (np.abs(cells) / np.maximum(cells.std(axis=0), _TINY)).max(axis=1)
     for inliers in (np.arange(len(y)), np.argsort(reach)[: len(y) - 2 * exceptions]):
@@ -144,9 +154,8 @@ def _fits(cells: np.ndarray, slack: np.ndarray, columns: int) -> bool:
             inliers = np.argsort(errors)[: len(y) - exceptions]
         matched = errors <= _tolerance(slack, weights[:-1], y)
         if matched.sum() >= len(y) - exceptions:
-            luck = (design.shape[1] - 1) * (np.log(columns) + 3) + (~matched).sum() * np.log(len(y))
-            return information(np.unique(y[matched], return_inverse=True)[1]) > luck + 10
-    return False
+            return matched
+    return None
 
 
 def _tolerance(slack: np.ndarray, weights: np.ndarray, y: np.ndarray) -> np.ndarray:

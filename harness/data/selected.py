@@ -52,13 +52,15 @@ class SelectedFeatures(BaseEstimator):
         return np.vstack(parts)
 
     def far_out(self, frame: pd.DataFrame) -> dict[str, int]:
-        """How many cells of each column the standard scaler clips."""
+        """How many cells of each column the standard scaler clips, beyond any that it has seen."""
         scaler = next(iter(self.transforms.scale_), None)
         if not isinstance(scaler, ClippedScaler):
             return {}
         columns = Columns.of(frame[self.needs_], self.inputs[self.needs_].to_numpy())
         at = self.inputs.index[~self.inputs].get_indexer(columns.numeric_names)
-        clipped = (columns.numbers < scaler.low_[at]) | (columns.numbers > scaler.high_[at])
+        low = np.minimum(scaler.low_, scaler.extremes_[:, 0])[at]
+        high = np.maximum(scaler.high_, scaler.extremes_[:, 1])[at]
+        clipped = (columns.numbers < low) | (columns.numbers > high)
         counts = zip(columns.numeric_names, clipped.sum(axis=0).tolist(), strict=True)
         return {name: rows for name, rows in counts if rows}
 

@@ -21,8 +21,10 @@ class ClippedScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         X = np.asarray(X, dtype=float)
         self.n_features_in_ = X.shape[1]
         self.median_, self.low_, self.high_, self.mean_, self.scale_ = np.empty((5, X.shape[1]))
+        self.extremes_ = np.empty((X.shape[1], 2))
         for block in blocks(X.shape[1], len(X)):
             ordered = np.sort(X[:, block].T, axis=1)
+            self.extremes_[block] = ordered[:, [0, -1]]
             self.median_[block] = (ordered[:, (len(X) - 1) // 2] + ordered[:, len(X) // 2]) / 2
             low, high = self.low_[block], self.high_[block] = _fences(ordered)
             np.clip(ordered, low[:, None], high[:, None], out=ordered)

@@ -15,6 +15,8 @@ _PATIENCE_SECONDS = 5
 
 
 class ClusterWorkers:
+    local_threads = 1
+
     def __init__(self, data: Data) -> None:
         self._data = data
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import parallel_config
 from sklearn.pipeline import Pipeline
 
 from harness.data.columns import take_columns
@@ -16,6 +17,7 @@ from harness.evidence.metrics import Tally
 from harness.evidence.stability import nogueira, selection_shares
 from harness.fingerprint import digest
 from harness.models.fitting import bare, fit_model, predictions_of
+from harness.models.forest import Forest
 from harness.search.findings import Findings, candidates_table, features_table
 from harness.search.judgement import Judgement, score_of
 from harness.search.plan import Plan, rare_class_notes
@@ -120,7 +122,9 @@ def _deliver(
     data, subset = bench.data, winner.subsets[-1]
     X = np.array(take_columns(problem.scaled, problem.layout.columns(subset)))
     model = bench.variant("model", winner.settings[-1]).estimator
-    fitted = fit_model(model, X, problem.target, problem.seed)
+    # Nothing else is running by now, and the forest is the same on any number of threads.
+    with parallel_config(n_jobs=bench.local_threads if isinstance(model, Forest) else 1):
+        fitted = fit_model(model, X, problem.target, problem.seed)
     rows = np.arange(0, len(X), -(-len(X) // _MOST_TRAINING_ROWS_SCORED))
     tally = Tally(problem.target.take(rows))
     fit = {"training": score_of(problem.metric, tally, predictions_of(fitted, X[rows]))}

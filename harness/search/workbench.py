@@ -27,6 +27,8 @@ class Listener:
 
 
 class Workers(Protocol):
+    local_threads: int
+
     def map(self, tasks: Sequence[Task]) -> Results: ...
 
 
@@ -47,7 +49,7 @@ class Workbench:
         listener: Listener,
     ) -> None:
         self.data, self.listener, self._n_features = data, listener, n_features
-        self._workers, self._cache = workers, cache
+        self._workers, self._cache, self.local_threads = workers, cache, workers.local_threads
         self._bases = {"selector": selector, "model": model}
         self._code = {group: code_digest(base) for group, base in self._bases.items()}
         self._variants: dict[str, Variant] = {}

@@ -38,7 +38,7 @@ class LocalWorkers:
     """Threads, which start at once and suit NumPy and Numba; processes, once the GIL costs more."""
 
     def __init__(self, data: Data, n_jobs: int | None) -> None:
-        self._data, self._count = data, effective_n_jobs(n_jobs)
+        self._data, self.local_threads = data, effective_n_jobs(n_jobs)
         cells = len(data.columns) * len(data.columns.names)
         self._is_small, self._may_copy = cells < _SMALL_TABLE_CELLS, cells < _MOST_COPIED_CELLS
         self._seconds = self._cpu_seconds = 0.0
@@ -47,7 +47,7 @@ class LocalWorkers:
     def map(self, tasks: Sequence[Task]) -> Results:
         """Each task's position and result, as it finishes."""
         left = list(enumerate(tasks))[::-1]
-        while left and (self._count == 1 or len(tasks) == 1 or self._is_small):
+        while left and (self.local_threads == 1 or len(tasks) == 1 or self._is_small):
             at, (function, arguments) = left.pop()
             started = time.perf_counter()
             result = run_task(at, function, self._data, *arguments)
@@ -69,22 +69,25 @@ class LocalWorkers:
         options = {"return_as": "generator_unordered", "pre_dispatch": "n_jobs", "batch_size": 1}
         started, cpu_started, done = time.perf_counter(), time.process_time(), 0
         for done, result in enumerate(
-            Parallel(self._count, backend="threading", **options)(calls()), 1
+            Parallel(self.local_threads, backend="threading", **options)(calls()), 1
         ):
             seconds = self._seconds + time.perf_counter() - started
             cpu_seconds = self._cpu_seconds + time.process_time() - cpu_started
             # Work that has been long is taken to go on as long again, as a tuning search does.
             ahead = max(self._seconds, (seconds - self._seconds) / done * len(left))
-            is_blocked = cpu_seconds < 0.6 * min(self._count, 4) * seconds
-            if is_blocked and ahead > _REPAYS_PROCESSES_SECONDS and done >= self._count:
+            is_blocked = cpu_seconds < 0.6 * min(self.local_threads, 4) * seconds
+            if is_blocked and ahead > _REPAYS_PROCESSES_SECONDS and done >= self.local_threads:
                 self._uses_processes = self._may_copy
             yield result
-        if done >= self._count:
+        if done >= self.local_threads:
             self._seconds, self._cpu_seconds = seconds, cpu_seconds
 
     def _in_processes(self, tasks: list[tuple[int, Task]]) -> Results:
         parallel = Parallel(
-            self._count, backend="loky", return_as="generator_unordered", initializer=_follow_parent
+            self.local_threads,
+            backend="loky",
+            return_as="generator_unordered",
+            initializer=_follow_parent,
         )
         try:
             yield from parallel(

@@ -149,3 +149,10 @@ def test_export_leaves_no_other_runs_testing_rows_beside_its_own(cli, on_plant):
     assert cli("export", held_out, "-o", "out").status == 0
     refused = cli("export", cli(*on_plant).run, "-o", "out")
     assert (refused.status, "testing_features.csv" in refused.err) == (2, True)
+
+
+def test_predict_does_not_warn_of_far_values_that_training_held(cli, plant, tmp_path):
+    plant.loc[0, "heat"] = 1e4
+    plant.to_csv(tmp_path / "t.csv", index=False)
+    run = cli("dataset.path=t.csv", "dataset.target=y", "selector=none").run
+    assert cli("predict", run, "t.csv", "-o", "out.csv").err == ""

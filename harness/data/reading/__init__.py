@@ -9,7 +9,6 @@ import pyarrow as pa
 from python_calamine import CalamineError
 
 from harness.data.notes import Note, listing
-from harness.data.reading.delimited import read_delimited
 from harness.data.reading.files import file_format
 from harness.data.reading.parquet import read_parquet
 from harness.data.reading.request import Request
@@ -35,8 +34,13 @@ def read_table(request: Request) -> Table:
     """Columns that are not plain numbers come back untyped, in `others`."""
     try:
         kind = file_format(request.path)
-        reader = {"text": read_delimited, "parquet": read_parquet}.get(kind, read_workbook)
-        table = reader(request)
+        if kind == "text":
+            # Its detectors of encodings and dialects are slow to import.
+            from harness.data.reading.delimited import read_delimited
+
+            table = read_delimited(request)
+        else:
+            table = (read_parquet if kind == "parquet" else read_workbook)(request)
     except _UNREADABLE as error:
         raise InputError(
             f"{request.path.name} cannot be read ({error}). It may be damaged, incomplete or "
