@@ -168,7 +168,10 @@ def newton(
 
     A large Hessian is dear, so it is kept, with BFGS corrections, while the error shrinks fast.
     """
-    gradient, fitted = _gradient(designs, outputs, alpha, weights)
+    logits = weights @ designs
+    # The trials of a forward search all start from the same model.
+    fitted = link(logits[:1] if (logits == logits[0]).all() else logits)
+    gradient = _gradient(designs, fitted - outputs, alpha, weights)
     previous, is_large = np.full(len(weights), np.inf), weights[0].size > _FEW_WEIGHTS
     for _ in range(200):
         if inverse is not None:
@@ -181,7 +184,9 @@ def newton(
             return weights - step, inverse
         # Full steps diverge on nearly separable rows, so halve those that end up well uphill.
         for _ in range(40):
-            new_gradient, fitted = _gradient(designs, outputs, alpha, weights - step)
+            trial = weights - step
+            fitted = link(trial @ designs)
+            new_gradient = _gradient(designs, fitted - outputs, alpha, trial)
             overshot = -_dot(new_gradient, step) > 0.3 * _dot(gradient, step) + _TOLERANCE / 10
             if not overshot.any():
                 break
@@ -214,13 +219,12 @@ def _dot(one: np.ndarray, other: np.ndarray) -> np.ndarray:
 
 
 def _gradient(
-    designs: np.ndarray, outputs: np.ndarray, alpha: float, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The gradient of the penalised loss, and the fitted probabilities."""
-    fitted = link(weights @ designs)
-    gradient = (fitted - outputs) @ designs.swapaxes(1, 2)
+    designs: np.ndarray, errors: np.ndarray, alpha: float, weights: np.ndarray
+) -> np.ndarray:
+    """Of the penalised loss, from the fitted probabilities less the outputs."""
+    gradient = errors @ designs.swapaxes(1, 2)
     gradient[..., 1:] += alpha * weights[..., 1:]
-    return gradient, fitted
+    return gradient
 
 
 def _hessian(designs: np.ndarray, fitted: np.ndarray, alpha: float) -> np.ndarray:
@@ -253,7 +257,8 @@ def _lbfgs(design: np.ndarray, outputs: np.ndarray, alpha: float, start: np.ndar
 
     def objective(scaled: np.ndarray) -> tuple[float, np.ndarray]:
         weights = scaled.reshape(1, *start.shape) / scale
-        gradient, fitted = _gradient(design, outputs, alpha, weights)
+        fitted = link(weights @ design)
+        gradient = _gradient(design, fitted - outputs, alpha, weights)
         given = (
             1 - np.abs(fitted - outputs) if len(outputs) == 1 else (fitted * outputs).sum(axis=1)
         )
