@@ -156,11 +156,10 @@ def _ridges(
     predictions = []
     for _, alike in itertools.groupby(fits, key=lambda fit: fit[1].tobytes()):
         models, (columns, *_) = zip(*alike, strict=True)
-        moments, test = (
-            Moments(take_columns(X, columns), target.values),
-            take_columns(X_test, columns),
-        )
+        moments = Moments(take_columns(X, columns), target.values)
+        test = take_columns(X_test, columns)
         predictions += [moments.predict(test, ridge_penalty(model) or 0.0) for model in models]
+        del moments, test  # Or two subsets' copies would be held at once.
     return predictions
 
 
