@@ -73,7 +73,8 @@ class Moments:
             if factor is not None:
                 return lapack.dpotrs(factor, self.xy[columns])[0]
         else:
-            parts = [columns[at] for at in blocks(len(columns), len(self.X), cells=1 << 22)]
+            cells = max(1 << 20, len(self.X) ** 2)
+            parts = [columns[at] for at in blocks(len(columns), len(self.X), cells)]
             products = np.zeros((len(self.X),) * 2)
             for part in map(self.centred, parts):
                 products += part @ part.T
