@@ -48,5 +48,6 @@ def test_a_record_called_total_that_matches_one_earlier_value_stays(load, houses
     assert len(load(frame).y) == 40
 
 
-def test_the_key_keeps_a_total(load, houses):
-    assert len(load(pd.concat([houses, total(houses, "All")]), totals=None).y) == 41
+@pytest.mark.parametrize("label", ["All", "Total"])
+def test_the_key_keeps_a_total(load, houses, label):
+    assert len(load(pd.concat([houses, total(houses, label)]), totals=None).y) == 41

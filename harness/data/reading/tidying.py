@@ -54,7 +54,7 @@ def drop_non_records(table: Table, request: Request) -> Table:
         message = f"Left out {count(len(repeats), 'row')} repeating the header."
         table.decisions.append(Note("repeated_header", message))
     rows = np.flatnonzero(wanted)
-    for _ in range(10):
+    for _ in range(10 if request.spec.totals else 0):
         label = _footer_label(table, rows, filled, request) if len(rows) > 2 else None
         if label is None:
             break
