@@ -34,7 +34,7 @@ def parse_dates(text: pd.Series, dayfirst: bool, last_year: int = LAST_YEAR) -> 
 
     A year of two digits falls in the hundred years up to `last_year`.
     """
-    is_short = ~text.str.contains(r"\d{4}").to_numpy(dtype=bool)
+    is_short = _has_short_year(text)
     text = _year_first(text.where(text.str.fullmatch(DATE)), dayfirst)
     dates = _to_datetime(text, "ISO8601")
     for layout in _LAYOUTS:
@@ -49,7 +49,7 @@ def parse_dates(text: pd.Series, dayfirst: bool, last_year: int = LAST_YEAR) -> 
 
 def last_short_year(text: pd.Series, dates: np.ndarray) -> int:
     """The end of a century that keeps years of two digits in one run, as births from 40 to 89."""
-    is_short = ~text.str.contains(r"\d{4}").to_numpy(dtype=bool) & ~np.isnat(dates)
+    is_short = _has_short_year(text) & ~np.isnat(dates)
     years = np.unique(pd.DatetimeIndex(dates[is_short]).year % 100)
     if not len(years):
         return LAST_YEAR
@@ -57,6 +57,10 @@ def last_short_year(text: pd.Series, dates: np.ndarray) -> int:
     latest = 2000 + years[gaps.argmax()]
     latest -= 100 * (latest >= 2050)
     return int(min(latest + gaps.max() // 2, LAST_YEAR))
+
+
+def _has_short_year(text: pd.Series) -> np.ndarray:
+    return ~text.str.contains(r"\d{4}").to_numpy(dtype=bool)
 
 
 def _year_first(text: pd.Series, dayfirst: bool) -> pd.Series:

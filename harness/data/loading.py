@@ -32,10 +32,10 @@ class Loaded:
 def load_table(spec: DatasetSpec) -> Loaded:
     name, table = _raw_table(spec)
     target = _find_target(spec, table.names)
-    called_total = rows_called_total(table)
-    types = _type_columns(table, spec, target)
     can_have_totals = spec.totals and table.reading["format"] not in ("bundled", "parquet")
-    if can_have_totals and len(totals := find_totals(table, called_total)):
+    called_total = rows_called_total(table) if can_have_totals else None
+    types = _type_columns(table, spec, target)
+    if called_total is not None and len(totals := find_totals(table, called_total)):
         # Their labels have shaped the columns' types, so those are inferred again.
         table = _raw_table(spec)[1].take(np.delete(np.arange(len(table)), totals))
         message = (
@@ -102,10 +102,9 @@ def _type_columns(table: Table, spec: DatasetSpec, target: str | None) -> dict[s
     if table.reading["format"] == "parquet":
         conventions = replace(conventions, decimal=spec.decimal)
     forced = set(match_columns("categorical", spec.categorical, table.names))
-    plain = {in_points: ColumnType(in_points=in_points) for in_points in (False, True)}
-    types = dict(
-        zip(table.names, map(plain.__getitem__, are_points(table.numbers[:100])), strict=True)
-    )
+    shares, points = ColumnType(), ColumnType(in_points=True)
+    in_points = zip(table.names, are_points(table.numbers[:100]), strict=True)
+    types = {name: points if is_large else shares for name, is_large in in_points}
     for name in [name for name in table.names if name in table.others or name in forced]:
         column = table.column(name)
         # A Parquet file says itself which columns are categories.

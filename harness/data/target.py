@@ -47,12 +47,11 @@ class Target:
         if positive is None:
             counts = np.bincount(codes)
             return cls(codes, classes, int(np.flatnonzero(counts == counts.min())[-1]))
-        exact = (label == positive or str(label) == str(positive) for label in classes)
+        exact = [label == positive or str(label) == str(positive) for label in classes]
         # YAML turns False into false.
-        folded = (str(label).casefold() == str(positive).casefold() for label in classes)
-        for matches in (exact, folded):
-            for code in np.flatnonzero(list(matches)):
-                return cls(codes, classes, int(code))
+        folded = [str(label).casefold() == str(positive).casefold() for label in classes]
+        if any(matches := exact if any(exact) else folded):
+            return cls(codes, classes, int(np.argmax(matches)))
         raise InputError(f"dataset.positive={positive} is no class. {suggest(positive, classes)}")
 
     @property

@@ -20,7 +20,7 @@ _DATE_RANGES = ((1e4, 7e4), (1.8e5, 2.2e5), (1.8e7, 2.2e7), (1e8, 4e18))
 _DATE_WORDS = frozenset({"date", "datetime", "timestamp", "datum", "fecha", "日期"})
 _CALENDAR = re.compile(
     r"year|yr|quarter|month|jahr|año|année|年|年份"
-    r"|(\w+ )*(date|datetime|timestamp|datum|fecha|日期)"
+    rf"|(\w+ )*({'|'.join(sorted(_DATE_WORDS))})"
 )
 # These are also the factors of experiments, whose values then recur.
 _CLOCK = re.compile(r"t|time|clock|step|period|week|day|hour|epoch|zeit|时间")

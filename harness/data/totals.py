@@ -1,8 +1,8 @@
 """Rows that add up other rows: totals and subtotals, whatever they are called."""
 
 import numpy as np
-import pandas as pd
 
+from harness.data.cells import Cells
 from harness.data.table import Table
 
 # What follows a grand total this near the end is more summary, or notes.
@@ -15,9 +15,8 @@ def rows_called_total(table: Table) -> np.ndarray:
     """In a raw table, before a label in a column of numbers is lost."""
     called = np.zeros(len(table), bool)
     for name in (name for name in table.names[:5] if name in table.others):
-        codes, cells = pd.factorize(table.others[name])
-        matches = pd.Series(cells).astype("str").str.contains(_TOTAL_WORD).to_numpy(dtype=bool)
-        called |= np.append(matches, False)[codes]
+        cells = Cells.of(table.others[name])
+        called |= cells.spread(cells.text.str.contains(_TOTAL_WORD).to_numpy(dtype=bool), False)
     return np.flatnonzero(called)
 
 

@@ -8,9 +8,8 @@ from numba import njit
 from harness.data.columns import blocks
 
 BINS = 64
-RARE = (
-    2  # a list of rare cells is read instead of a node's rows when those are this many times more
-)
+# A list of rare cells is read instead of a node's rows when those are this many times more.
+RARE = 2
 _MOST_ROWS = 50_000
 
 
