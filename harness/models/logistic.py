@@ -178,7 +178,7 @@ def newton(
             step, decrement = _step(inverse, gradient)
         hoped = np.maximum((0.5 if is_large else 0.02) * previous, _TOLERANCE)
         if inverse is None or (decrement > hoped).any():
-            inverse = np.linalg.inv(_hessian(designs, fitted, alpha))
+            inverse = _inverted(_hessian(designs, fitted, alpha))
             step, decrement = _step(inverse, gradient)
         if decrement.max() <= _TOLERANCE:
             return weights - step, inverse
@@ -196,6 +196,13 @@ def newton(
         weights, gradient, previous = weights - step, new_gradient, decrement
     assert inverse is not None
     return weights, inverse
+
+
+def _inverted(hessian: np.ndarray) -> np.ndarray:
+    """With a unit diagonal, or columns in large units would swamp the others in rounding."""
+    scale = 1 / np.sqrt(np.einsum("bii->bi", hessian))
+    scales = scale[:, :, None] * scale[:, None]
+    return np.linalg.inv(hessian * scales) * scales
 
 
 def _corrected(inverse: np.ndarray, step: np.ndarray, change: np.ndarray) -> np.ndarray:

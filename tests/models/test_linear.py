@@ -78,3 +78,13 @@ def test_svm_does_not_depend_on_the_targets_units():
 def test_scikit_learn_estimator_checks(model):
     results = check_estimator(model, on_skip=None, on_fail=None)
     assert not {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
+
+
+@pytest.mark.parametrize("unit", [1e4, 1e8, 1e12])
+@pytest.mark.parametrize("classes", [2, 3, 4])
+def test_logistic_separates_classes_in_any_units(classes, unit):
+    for seed in range(10):
+        X = np.random.default_rng(seed).standard_normal((60, 4))
+        y = X[:, 0].argsort().argsort() * classes // len(X)
+        X[:, 0] = X[:, -1] = (X[:, 0] + 5 * y) * unit
+        assert Logistic(0.0).fit(X, y).score(X, y) == 1
