@@ -12,7 +12,7 @@ from benchmarks.contests import CONTESTS, Contest, Work
 from benchmarks.measuring import print_header, print_row
 
 _COLUMNS = ("work", "shape", "peer", "peer seconds", "our seconds", "ratio", "target", "agrees")
-_MOST_RUNS, _ENOUGH_SECONDS = 5, 2.0
+_MAX_RUNS, _ENOUGH_SECONDS = 5, 2.0
 
 
 def timed(work: Work, runs: int) -> tuple[float, Any]:
@@ -61,7 +61,7 @@ def main() -> None:
             for contest in CONTESTS[name](True):
                 list(rows(contest, 1))
         for contest in CONTESTS[name](options.quick):
-            for row in rows(contest, 1 if options.quick else _MOST_RUNS):
+            for row in rows(contest, 1 if options.quick else _MAX_RUNS):
                 print_row(row)
 
 

@@ -34,7 +34,7 @@ from harness.evidence.verdicts import gains_over, verdict
 from harness.models.fitting import fit_model, forest_model, linear_model, predictions_of
 from harness.search.cache import MemoryCache
 
-MOST_ROWS, K = 2000, 10
+MAX_ROWS, K = 2000, 10
 # Columns that give the target away are dropped, as a user would after the leak warning.
 TABLES = {
     "Concrete_Data.xls": ("last", []),
@@ -110,7 +110,7 @@ class Task(NamedTuple):
 def tasks() -> Iterator[Task]:
     for file, (target, drop) in TABLES.items():
         data = load_dataset(DatasetSpec(path=real_data() / file, target=target, drop=drop))
-        kept = np.sort(np.random.default_rng(0).permutation(len(data.X))[:MOST_ROWS])
+        kept = np.sort(np.random.default_rng(0).permutation(len(data.X))[:MAX_ROWS])
         rows = Rows.of(len(data.X), data.groups, data.time, data.copies).take(kept)
         y = Target.of(data.y.iloc[kept], data.task)
         yield Task(file.partition(".")[0], data.X.iloc[kept], y, rows, rows.holdout(y, 0.25, 0))

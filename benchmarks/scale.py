@@ -27,7 +27,7 @@ METHODS = (
     *("Variance", "Collinear", "FTest", "Chi2", "MutualInfo", "Grey", "MRMR", "ReliefF", "Lasso"),
     *("RFE", "Forward", "Backward", "Forest", "Boosting", "Permutation", "Boruta", "Stability"),
 )
-_MOST_SECONDS = 20
+_MAX_SECONDS = 20
 
 
 def _tables() -> Iterator[tuple[str, Any, np.ndarray]]:
@@ -51,7 +51,7 @@ def shapes() -> None:
             X = X - np.nanmin(X) if method == "Chi2" and isinstance(X, np.ndarray) else X
             classes = len(np.unique(y)) * (y.dtype.kind == "i")
             selector.task = "classification" if classes else "regression"
-            if (estimate := selector.seconds(Size(len(X), X.shape[1], classes))) > _MOST_SECONDS:
+            if (estimate := selector.seconds(Size(len(X), X.shape[1], classes))) > _MAX_SECONDS:
                 cells.append(f"(est. {estimate:,.0f})")
                 continue
             try:

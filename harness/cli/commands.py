@@ -9,7 +9,7 @@ from harness.cli.terminal import complain, say, show_notes, show_table
 from harness.errors import InputError, suggest
 
 _READING_KEYS = ("sheet", "header", "encoding", "separator", "decimal", "dayfirst", "na_values")
-_MOST_COLUMNS = 200
+_MAX_COLUMNS = 200
 
 
 def run_command(arguments: list[str]) -> int:
@@ -53,7 +53,7 @@ def _inspect(options: argparse.Namespace) -> None:
             c["role"],
             ", ".join(map(str, c["examples"]))[:40],
         ]
-        for c in found["columns"][:_MOST_COLUMNS]
+        for c in found["columns"][:_MAX_COLUMNS]
     ]
     show_table(["column", "kind", "missing", "distinct", "role", "examples"], rows, "wlrrww")
     if len(found["columns"]) > len(rows):

@@ -5,7 +5,7 @@ import sys
 from typing import Any
 
 from harness.cli.terminal import complain
-from harness.search.workbench import Listener
+from harness.search.evaluator import Listener
 
 
 class ProgressDisplay(Listener):

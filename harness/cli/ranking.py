@@ -6,7 +6,7 @@ from harness.cli.terminal import say, show_notes, show_table, shown_path
 from harness.data.notes import listing
 from harness.runs.wording import about, figure, interval, short_labels, winner_sentence
 
-_MOST_RUNS, _MOST_SUBSETS = 40, 5
+_MAX_RUNS, _MAX_SUBSETS = 40, 5
 
 
 def show_comparison(comparison: dict[str, Any]) -> None:
@@ -23,7 +23,7 @@ def show_comparison(comparison: dict[str, Any]) -> None:
             for run in group["runs"]
             for note in run["warnings"]
         }
-        show_notes([], list(notes.values())[:_MOST_SUBSETS])
+        show_notes([], list(notes.values())[:_MAX_SUBSETS])
         _show_runs(group)
         say()
         _show_subsets(group)
@@ -36,7 +36,7 @@ def show_comparison(comparison: dict[str, Any]) -> None:
 
 
 def _show_runs(group: dict[str, Any]) -> None:
-    like, runs = group["winner"]["references"]["baseline"]["value"], group["runs"][:_MOST_RUNS]
+    like, runs = group["winner"]["references"]["baseline"]["value"], group["runs"][:_MAX_RUNS]
     # Keys that every run shows go in the header, which leaves room for 80 columns.
     shared, labels = short_labels(runs)
     rows = []
@@ -91,7 +91,7 @@ def _show_subsets(group: dict[str, Any]) -> None:
             f"Distinct subsets that beat the baseline: {len(subsets)}. "
             f"The smallest, with their {group['metric_label']}:"
         )
-        for subset in subsets[:_MOST_SUBSETS]:
+        for subset in subsets[:_MAX_SUBSETS]:
             say(f"  {figure(subset['score'], like)}  {listing(subset['features'], 8)}")
     winning = sum(run["beats_baseline"] for run in group["runs"])
     agreed = [

@@ -7,7 +7,7 @@ from harness.runs import layout
 from harness.runs.reading import Run
 from harness.runs.wording import figure, heading, interval, key_label, reference_label, setting_text
 
-_MOST_CANDIDATES, _MOST_FEATURES = 14, 30
+_MAX_CANDIDATES, _MAX_FEATURES = 14, 30
 
 
 def show_run(run: Run) -> None:
@@ -44,9 +44,9 @@ def _show_candidates(run: Run) -> None:
     result, table = run.result, run.candidates
     like, keys = result["references"]["baseline"]["value"], run.swept_keys
     marked = table["best"] | table["smallest"]
-    if len(table) > _MOST_CANDIDATES:
+    if len(table) > _MAX_CANDIDATES:
         place = table["score"].rank(method="first", ascending=not result["higher_is_better"])
-        table = table[marked | (place <= _MOST_CANDIDATES - 2)]
+        table = table[marked | (place <= _MAX_CANDIDATES - 2)]
     rows = [
         [
             *(setting_text(row[key]) for key in keys),
@@ -79,7 +79,7 @@ def _show_selected(run: Run) -> None:
     folds = len(run.result["validation"]["by_fold"])
     names = [
         f"{row.feature} ({'kept' if row.keep else f'{len(row.in_folds)}/{folds}'})"
-        for row in chosen.head(_MOST_FEATURES).itertuples()
+        for row in chosen.head(_MAX_FEATURES).itertuples()
     ]
     more = (
         f", and {len(chosen) - len(names):,} more in {layout.FEATURES}"

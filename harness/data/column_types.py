@@ -24,7 +24,7 @@ from harness.data.numerals import (
 
 # A column with more distinct values than this is no list of options.
 FEW_VALUES = 20
-MOST_STRAY_SHARE = 0.1
+MAX_STRAY_SHARE = 0.1
 FEW_STRAYS = 3
 # Categories that pandas' own reader turns into NaN.
 _LOST_LABELS = ("NA", "None")
@@ -198,7 +198,7 @@ def _accept(
     """The column under this type, unless too many of its cells are something else."""
     stray = filled & pd.isna(values)
     stray_rows, distinct = int(cells.counts[stray].sum()), int((filled & ~stray).sum())
-    rare = stray_rows <= MOST_STRAY_SHARE * cells.counts[filled].sum()
+    rare = stray_rows <= MAX_STRAY_SHARE * cells.counts[filled].sum()
     # Among many values a few words stand for "missing"; among few, as in 1, 2, 3+, they are labels.
     fits = (
         (rare or stray.sum() <= FEW_STRAYS) if distinct > FEW_VALUES else (rare and stray_rows <= 2)

@@ -14,10 +14,10 @@ from harness.data.formulas import information
 # reckoned for independent columns, so near copies, which related columns also make, need more.
 CHANCE_ROWS, NEAR_CHANCE_ROWS = 0.1, 1e-5
 LARGEST_SHARE = 0.1
-FEWEST_NEAR_SHARE = 0.05
+MIN_NEAR_SHARE = 0.05
 # Larger sets of rows with most columns in common are a site's or a product's, and no copies.
-MOST_NEAR_COPIES = 6
-FEWEST_REPLAYED = 30
+MAX_NEAR_COPIES = 6
+MIN_REPLAYED = 30
 _BANDS = 5
 _FEW_VALUES = 20
 
@@ -72,8 +72,8 @@ def label_copies(column: Column, rows: int, columns: int, near: bool) -> np.ndar
     for each, is_real in zip(found, verdicts, strict=True):
         repeats = (each.sizes - 1)[is_real].sum()
         bound = is_real[each.pattern]
-        are_near_copies = repeats >= max(2, FEWEST_NEAR_SHARE * rows) and (
-            np.median(each.sizes[each.pattern[bound]]) <= MOST_NEAR_COPIES
+        are_near_copies = repeats >= max(2, MIN_NEAR_SHARE * rows) and (
+            np.median(each.sizes[each.pattern[bound]]) <= MAX_NEAR_COPIES
         )
         if repeats and (each is found[0] or are_near_copies):
             links.append((each.tied[bound], each.examples[each.pattern[bound]]))
@@ -94,7 +94,7 @@ def replayed_rows(column: Column, rows: int, columns: int) -> np.ndarray:
     lag, target = np.arange(rows) - firsts[pattern], pd.factorize(column(0))[0] + 1
     starts = np.flatnonzero(np.diff(lag, prepend=-1))
     ends = np.append(starts[1:], rows)
-    is_long = (ends - starts >= FEWEST_REPLAYED) & (lag[starts] > 0)
+    is_long = (ends - starts >= MIN_REPLAYED) & (lag[starts] > 0)
     for start, end in zip(starts[is_long], ends[is_long], strict=True):
         # A calendar repeats itself too, but then not a target that varies.
         replayed[start:end] = information(target[start:end]) > 15

@@ -18,7 +18,7 @@ from harness.errors import InputError
 
 __all__ = ["Dataset", "DatasetSpec", "inspect_table", "load_dataset"]
 
-FEWEST_ROWS = 10
+MIN_ROWS = 10
 
 
 @dataclass(frozen=True)
@@ -92,10 +92,10 @@ def inspect_table(spec: DatasetSpec) -> dict[str, Any]:
 
 
 def _check_labelled(loaded: Loaded, rows: int) -> None:
-    if rows < FEWEST_ROWS:
+    if rows < MIN_ROWS:
         raise InputError(
             f"{loaded.name} has {count(rows, 'row')} with a value for {loaded.target}, and "
-            f"at least {FEWEST_ROWS} are needed. Add rows, or check dataset.target and "
+            f"at least {MIN_ROWS} are needed. Add rows, or check dataset.target and "
             "dataset.filter."
         )
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-MOST_TERMS = 6
+MAX_TERMS = 6
 EXCEPTION_SHARE = 0.05
 _TINY = 1e-10
 
@@ -70,7 +70,7 @@ def _find_sum(table: np.ndarray, logarithms: bool) -> list[int]:
             for term in terms[::-1]:
                 fewer = [each for each in terms if each != term]
                 terms = fewer if fewer and is_exact(*sorted(fewer)) else terms
-            if len(terms) <= MOST_TERMS:
+            if len(terms) <= MAX_TERMS:
                 return sorted(terms)
     return []
 
@@ -89,7 +89,7 @@ def _proposals(space: np.ndarray) -> Iterator[list[int]]:
         if 2 < columns < min(len(part) - 5, 500):
             # Terms that only work together escape a stepwise search, but not a full fit.
             weights = np.linalg.lstsq(values, y, rcond=1e-9)[0]
-            yield np.argsort(-np.abs(weights))[: MOST_TERMS + 2].tolist()
+            yield np.argsort(-np.abs(weights))[: MAX_TERMS + 2].tolist()
 
 
 def _best_pairs(values: np.ndarray, y: np.ndarray, wanted: int = 3) -> list[list[int]]:
@@ -114,7 +114,7 @@ def _best_pairs(values: np.ndarray, y: np.ndarray, wanted: int = 3) -> list[list
 def _extend(values: np.ndarray, y: np.ndarray, terms: list[int]) -> list[int]:
     """Add the column that helps most, again and again; needless ones are pruned later."""
     terms = list(terms)
-    while len(terms) < min(MOST_TERMS + 2, values.shape[1], len(y) // 4):
+    while len(terms) < min(MAX_TERMS + 2, values.shape[1], len(y) // 4):
         basis = np.linalg.qr(values[:, terms])[0]
         residual = y - basis @ (y @ basis)
         if residual @ residual < _TINY**2:

@@ -11,8 +11,8 @@ from harness.data.roles import Roles
 from harness.data.table import Table, slabs
 
 SAMPLE_ROWS = 2000
-MOST_PAIRED_COLUMNS = 3000
-MOST_FORMULAS = 3
+MAX_PAIRED_COLUMNS = 3000
+MAX_FORMULAS = 3
 # Exceptions allowed, as a share of the disagreements that an unrelated column would show.
 EXCEPTIONS = 0.04
 
@@ -31,9 +31,9 @@ def leak_notes(
     decisions = []
     if target.dtype.kind in "if" and target.nunique() > 2:
         numbers = target.to_numpy(dtype=float)
-        if len(names) > MOST_PAIRED_COLUMNS:
+        if len(names) > MAX_PAIRED_COLUMNS:
             message = (
-                f"Formulas for {y.name} were sought only among the {MOST_PAIRED_COLUMNS:,} of "
+                f"Formulas for {y.name} were sought only among the {MAX_PAIRED_COLUMNS:,} of "
                 f"{len(names):,} columns that correlate most with it."
             )
             decisions.append(Note("leak_screen", message))
@@ -134,13 +134,13 @@ def _screen(table: Table, names: list[str], rows: np.ndarray, y: np.ndarray) -> 
             for slab in slabs(np.arange(len(names)), 4 * len(rows))
         ]
     )
-    strongest = np.argsort(-strength, kind="stable")[:MOST_PAIRED_COLUMNS]
+    strongest = np.argsort(-strength, kind="stable")[:MAX_PAIRED_COLUMNS]
     return [names[place] for place in np.sort(strongest)]
 
 
 def _formula_leaks(values: np.ndarray, names: list[str], y: np.ndarray) -> list[list[str]]:
     leaks: list[list[str]] = []
-    while len(leaks) < MOST_FORMULAS and (terms := find_formula(values, y)):
+    while len(leaks) < MAX_FORMULAS and (terms := find_formula(values, y)):
         leaks.append([names[term] for term in terms])
         values = np.delete(values, terms, axis=1)
         names = [name for name in names if name not in leaks[-1]]

@@ -16,7 +16,7 @@ from harness.data.schema import Schema
 from harness.data.sources import bundled_frame
 from harness.data.spec import DatasetSpec
 from harness.data.table import Table, clear_infinities
-from harness.data.target import MOST_NUMBERED_CLASSES
+from harness.data.target import MAX_NUMBERED_CLASSES
 from harness.data.totals import find_totals, rows_called_total
 from harness.errors import InputError
 
@@ -113,7 +113,7 @@ def _type_columns(table: Table, spec: DatasetSpec, target: str | None) -> dict[s
             typed = force_categories(column, conventions)
         else:
             is_quantity = name == target and (
-                spec.task == "regression" or column.nunique() > MOST_NUMBERED_CLASSES
+                spec.task == "regression" or column.nunique() > MAX_NUMBERED_CLASSES
             )
             typed = infer_column(column, conventions, padded_codes=not is_quantity)
         table.set_column(name, typed.values)

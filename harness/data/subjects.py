@@ -8,7 +8,7 @@ import pandas as pd
 from harness.data.loading import Loaded
 from harness.data.names import has_id_name, name_words
 
-FEWEST_SUBJECTS = 5
+MIN_SUBJECTS = 5
 # The correlation between the targets of one group from which mixing its rows flatters a model.
 CLUSTERED = 0.5
 _ID = r"id|#|no|nr|num|number|code|key|name|编号"
@@ -63,7 +63,7 @@ def possible_groups(loaded: Loaded, rows: np.ndarray) -> str | None:
 
 
 def _repeats(column: pd.Series, rows: int) -> bool:
-    return FEWEST_SUBJECTS <= column.nunique() <= 0.95 * len(column) >= 0.45 * rows
+    return MIN_SUBJECTS <= column.nunique() <= 0.95 * len(column) >= 0.45 * rows
 
 
 def _is_clustered(target: pd.Series, groups: pd.Series) -> bool:

@@ -10,7 +10,7 @@ from harness.data.names import name_words
 from harness.data.notes import count
 from harness.errors import InputError
 
-FEWEST_TIMES = 8
+MIN_TIMES = 8
 # Share of the steps between rows that must run one way: a few late entries are usual.
 NEARLY_SORTED = 0.95
 # The correlation between neighbouring targets from which shuffled folds would flatter a model.
@@ -33,7 +33,7 @@ def sorted_dates(loaded: Loaded, rows: np.ndarray) -> tuple[str | None, float]:
         if name == loaded.target or not (known.kind == "date" or _is_dated_number(loaded, name)):
             continue
         times = _with_clock(loaded, name, rows)[0].dropna()
-        if len(times) >= 0.8 * len(rows) and times.nunique() >= FEWEST_TIMES:
+        if len(times) >= 0.8 * len(rows) and times.nunique() >= MIN_TIMES:
             order = _sortedness(times)
             if order >= NEARLY_SORTED and order > best[1]:
                 best = (name, order)
@@ -57,7 +57,7 @@ def persistent_order(loaded: Loaded, rows: np.ndarray) -> pd.Series | None:
         recurs = is_clock and known.kind != "date" and distinct < len(rows) / 2
         if times.hasnans or recurs or not (is_sorted or is_stamp):
             continue
-        if distinct < FEWEST_TIMES:
+        if distinct < MIN_TIMES:
             # Too coarse to cut into folds, but it shows which way the rows run.
             way = 1 if times.iloc[-1] > times.iloc[0] else -1
             times = pd.Series(way * np.arange(len(rows)), times.index, name=name)

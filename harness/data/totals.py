@@ -8,7 +8,7 @@ from harness.data.table import Table
 # What follows a grand total this near the end is more summary, or notes.
 FOOTER_ROWS = 10
 _TOTAL_WORD = r"(?i)tota(?:l|le|ls|al)\b|\bsum\b|summe\b|ergebnis|итого|[合小总]计|[合小]計"
-_MOST_COLUMNS = 30
+_MAX_COLUMNS = 30
 
 
 def rows_called_total(table: Table) -> np.ndarray:
@@ -23,7 +23,7 @@ def rows_called_total(table: Table) -> np.ndarray:
 def find_totals(table: Table, called_total: np.ndarray) -> np.ndarray:
     """Positions in a typed table. A subtotal needs its label too, or small counts would pass."""
     numeric = [at for at, name in enumerate(table.names[:1000]) if name not in table.others]
-    numbers = table.numbers[:, numeric[:_MOST_COLUMNS]]
+    numbers = table.numbers[:, numeric[:_MAX_COLUMNS]]
     is_total = _subtotals(numbers, called_total)
     if is_total.sum() == 1 and is_total.argmax() >= max(FOOTER_ROWS, len(table) - FOOTER_ROWS):
         is_total[is_total.argmax() :] = True

@@ -62,15 +62,15 @@ class Metric:
     bounds: tuple[float, float]
     judges_order: bool = False  # by rank or label, rather than by a loss on each row
 
-    def merit(self, sums: Sums) -> np.ndarray:
+    def signed_score(self, sums: Sums) -> np.ndarray:
         """The score, signed so that higher is better; NaN where these rows do not define it."""
         with np.errstate(divide="ignore", invalid="ignore"):
             return self.sign * self.combine(*sums)
 
-    def merits(self, tally: Tally, predictions: np.ndarray) -> np.ndarray:
+    def signed_scores(self, tally: Tally, predictions: np.ndarray) -> np.ndarray:
         """One merit for each candidate, over all the rows."""
         sums = tuple(each.sum(axis=1) for each in self.sums(tally, predictions))
-        return self.merit(sums)
+        return self.signed_score(sums)
 
 
 def _absolute_errors(tally: Tally, predictions: np.ndarray) -> Sums:

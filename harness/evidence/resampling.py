@@ -15,7 +15,7 @@ from harness.evidence.metrics import Metric, Tally
 RESAMPLES = 1000
 # More units than this are dealt into as many bundles at random. Sums of independent units are
 # independent, so the bootstrap stays valid, and its cost stops growing with the rows.
-_MOST_UNITS = 1000
+_MAX_UNITS = 1000
 
 
 @dataclass(frozen=True)
@@ -69,8 +69,8 @@ class Bootstrap:
     def __init__(self, metric: Metric, rows: ScoredRows) -> None:
         self.metric, self.rows = metric, rows
         unit, units = rows.unit, int(rows.unit.max()) + 1
-        if units > _MOST_UNITS:
-            unit = np.random.default_rng(0).permutation(units)[unit] % _MOST_UNITS
+        if units > _MAX_UNITS:
+            unit = np.random.default_rng(0).permutation(units)[unit] % _MAX_UNITS
         self._tally = Tally(rows.target, unit, rows.stratum)
         self._weights = _weights(self._tally.n_units)
 
@@ -80,8 +80,10 @@ class Bootstrap:
 
     def _draw(self, predictions: np.ndarray) -> Draws:
         sums = self.metric.sums(self._tally, predictions)
-        merits = self.metric.merit(tuple(np.tensordot(self._weights, s, (1, 1)) for s in sums))
-        without = self.metric.merit(tuple(s.sum(axis=1, keepdims=True) - s for s in sums)).T
+        merits = self.metric.signed_score(
+            tuple(np.tensordot(self._weights, s, (1, 1)) for s in sums)
+        )
+        without = self.metric.signed_score(tuple(s.sum(axis=1, keepdims=True) - s for s in sums)).T
         return Draws(merits[0], merits[1 : RESAMPLES + 1], merits[RESAMPLES + 1 :], without)
 
     def margins(self, candidate: Draws) -> np.ndarray:

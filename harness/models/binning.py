@@ -10,7 +10,7 @@ from harness.data.columns import blocks
 BINS = 64
 # A list of rare cells is read instead of a node's rows when those are this many times more.
 RARE = 2
-_MOST_ROWS = 50_000
+_MAX_ROWS = 50_000
 
 
 class RareCells(NamedTuple):
@@ -26,7 +26,7 @@ class RareCells(NamedTuple):
 
 def bin_edges(X: np.ndarray) -> np.ndarray:
     """Columns x 64 upper edges; the unused ones are infinite."""
-    sample = X[:: -(-len(X) // _MOST_ROWS)]
+    sample = X[:: -(-len(X) // _MAX_ROWS)]
     edges = np.full((X.shape[1], BINS), np.inf)
     for block in blocks(X.shape[1], len(sample)):
         _fill_edges(np.ascontiguousarray(np.sort(sample[:, block].T, axis=1)), edges[block])

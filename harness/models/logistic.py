@@ -18,9 +18,9 @@ from harness.data.columns import blocks
 from harness.errors import require_number
 
 # With more weights than this, Hessians cost more than L-BFGS's extra steps.
-MOST_NEWTON_WEIGHTS = 300
+MAX_NEWTON_WEIGHTS = 300
 _FEW_WEIGHTS = 24
-_MOST_SPANNED_ROWS = 600
+_MAX_SPANNED_ROWS = 600
 _SAMPLING = 8
 _TOLERANCE = 1e-9
 
@@ -121,11 +121,11 @@ def fit_weights(
 
 def is_wide(rows: int, columns: int) -> bool:
     """Whether it pays to fit in the space that the rows span."""
-    return columns > 2 * rows + 100 and rows <= _MOST_SPANNED_ROWS
+    return columns > 2 * rows + 100 and rows <= _MAX_SPANNED_ROWS
 
 
 def _solve(design: np.ndarray, outputs: np.ndarray, alpha: float, start: np.ndarray) -> np.ndarray:
-    if start.size > MOST_NEWTON_WEIGHTS:
+    if start.size > MAX_NEWTON_WEIGHTS:
         return _lbfgs(design[None], outputs, alpha, start)
     weights, inverse = start[None], None
     sampled = outputs[:, ::_SAMPLING]

@@ -11,7 +11,7 @@ from harness.data.columns import blocks
 
 # Below this reciprocal condition number, squaring the matrix has lost too many digits.
 _WORST_RCOND = 1e-9
-_MOST_GRAM_COLUMNS = 3000
+_MAX_GRAM_COLUMNS = 3000
 _REFACTORISE_EVERY = 64
 
 
@@ -30,7 +30,7 @@ class Moments:
         self.X, self.x_mean, self.y_mean = X, X.mean(axis=0), y.mean()
         self.y = y - self.y_mean
         self.xy = self.y @ X - self.y.sum() * self.x_mean
-        self.is_tall = X.shape[1] <= min(len(X), _MOST_GRAM_COLUMNS)
+        self.is_tall = X.shape[1] <= min(len(X), _MAX_GRAM_COLUMNS)
 
     @cached_property
     def gram(self) -> np.ndarray:

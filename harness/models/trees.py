@@ -17,7 +17,7 @@ from harness.models.binning import BINS, RARE, RareCells
 from harness.models.branchless import either, if_under
 
 _CHUNK = 16  # columns whose histograms fit in the first-level cache together
-_FEWEST_STEPS = 2**20  # of fixed point across a node; with fewer, its cells are packed anew
+_MIN_STEPS = 2**20  # of fixed point across a node; with fewer, its cells are packed anew
 _FEW_ROWS = 96  # up to here, noting which bins are occupied is cheaper than scanning all
 
 # Called from kernels only: without wrappers for Python they compile in a fraction of the time.
@@ -125,7 +125,7 @@ def _grow_tree(
         if gap > 0:
             if outputs > 1:
                 _add_up(y, weights, rows, start, end, totals)
-            elif gap < _FEWEST_STEPS * unit:
+            elif gap < _MIN_STEPS * unit:
                 total, shift, unit = _pack(y, weights, rows, start, end, weight, cells)
             # A leaf needs the weight of `min_leaf` typical rows, since cells do not count rows.
             least = 1 + (rules.min_leaf - 1) * weight / (end - start)

@@ -51,13 +51,13 @@ class Names:
 
 
 Block = Chart | Table
-_MOST_NAMES = 2000
+_MAX_NAMES = 2000
 
 
 def names_to_copy(title: str, names: list[str], note: str = "", kept: Sequence[str] = ()) -> Names:
-    if len(names) > _MOST_NAMES:
-        note += f" Only the first {_MOST_NAMES:,} are shown and copied; the run's folder has all."
-    return Names(f"{title} ({len(names):,})", names[:_MOST_NAMES], note, frozenset(kept))
+    if len(names) > _MAX_NAMES:
+        note += f" Only the first {_MAX_NAMES:,} are shown and copied; the run's folder has all."
+    return Names(f"{title} ({len(names):,})", names[:_MAX_NAMES], note, frozenset(kept))
 
 
 def yes_or_no(beats: bool) -> Cell:

@@ -26,14 +26,14 @@ from harness.runs import layout
 from harness.runs.reading import read_run
 from harness.runs.wording import short_labels
 
-_MOST_RUNS, _MOST_FEATURES, _MOST_CURVES = 20, 25, 500
+_MAX_RUNS, _MAX_FEATURES, _MAX_CURVES = 20, 25, 500
 _MARKERS = "os^Dv*"
 
 
 def comparison_charts(group: dict[str, Any]) -> list[Chart]:
     labels, curves = _labels(group["runs"]), [_curve(run["path"]) for run in group["runs"]]
     charts = [_ranking(group, labels), _curves(group, labels, curves), _front(group, curves)]
-    if len(labels) > 1 and any(run["selected"] for run in group["runs"][:_MOST_RUNS]):
+    if len(labels) > 1 and any(run["selected"] for run in group["runs"][:_MAX_RUNS]):
         charts.append(_agreement(group["runs"]))
     return charts
 
@@ -65,7 +65,7 @@ def _baseline_style(group: dict[str, Any]) -> dict[str, Any]:
 
 
 def _ranking(group: dict[str, Any], labels: list[str]) -> Chart:
-    runs, labels = pd.DataFrame(group["runs"][:_MOST_RUNS]), labels[:_MOST_RUNS]
+    runs, labels = pd.DataFrame(group["runs"][:_MAX_RUNS]), labels[:_MAX_RUNS]
     height = max(0.2 * len(runs), min(2.3, 0.45 * len(runs)))
     entries = 1 + runs["beats_baseline"].nunique()
     chart, axes = canvas(height, left=room_for(labels), right=0.25, top=legend_room(entries))
@@ -96,7 +96,7 @@ def _size_axes(axes: Axes, group: dict[str, Any], points: pd.Series) -> str:
 
 def _curves(group: dict[str, Any], labels: list[str], curves: list[pd.Series]) -> Chart:
     chart, axes = canvas(top=legend_room(min(len(curves), len(PALETTE)) + 1))
-    if rest := curves[len(PALETTE) : _MOST_CURVES]:
+    if rest := curves[len(PALETTE) : _MAX_CURVES]:
         lines = [np.column_stack([curve.index, curve]) for curve in rest]
         axes.add_collection(LineCollection(lines, colors=PALE, linewidths=0.7, zorder=1))
         lone = np.array([line[0] for line in lines if len(line) == 1]).reshape(-1, 2)
@@ -106,7 +106,7 @@ def _curves(group: dict[str, Any], labels: list[str], curves: list[pd.Series]) -
     note = "Each run's best plain score at each size."
     if rest:
         note += f" The next {len(rest)} runs are grey."
-    note += _size_axes(axes, group, pd.concat(curves[:_MOST_CURVES]))
+    note += _size_axes(axes, group, pd.concat(curves[:_MAX_CURVES]))
     add_legend(chart)
     return Chart("curves", "Every run's curve", chart, note)
 
@@ -121,7 +121,7 @@ def pareto_front(points: pd.Series, higher_is_better: bool) -> pd.Series:
 def _front(group: dict[str, Any], curves: list[pd.Series]) -> Chart:
     points = pd.concat(curves)
     front = pareto_front(points, group["higher_is_better"])
-    shown = points.sample(min(len(points), plots.MOST_POINTS), random_state=0)
+    shown = points.sample(min(len(points), plots.MAX_POINTS), random_state=0)
     chart, axes = canvas(top=legend_room(4))
     axes.plot(shown.index, shown, "o", color=PALE, mew=0, label="subsets tried")
     axes.step(front.index, front, "o-", where="post", color=BLUE, label="Pareto front")
@@ -138,9 +138,9 @@ def _front(group: dict[str, Any], curves: list[pd.Series]) -> Chart:
 
 
 def _agreement(runs: list[dict[str, Any]]) -> Chart:
-    shown = runs[:_MOST_RUNS]
+    shown = runs[:_MAX_RUNS]
     counts = Counter(name for run in shown for name in run["selected"])
-    names = [name for name, _ in counts.most_common(_MOST_FEATURES)]
+    names = [name for name, _ in counts.most_common(_MAX_FEATURES)]
     subsets = [set(run["selected"]) for run in shown]
     chart = plots.membership(
         [[name in subset for subset in subsets] for name in names],

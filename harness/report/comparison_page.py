@@ -13,7 +13,7 @@ from harness.report.page import save_charts, write_page
 from harness.runs import layout
 from harness.runs.wording import about, figure, interval, winner_sentence
 
-_MOST_RUNS, _MOST_SUBSETS, _MOST_WARNINGS, _MOST_GROUPS_DRAWN = 500, 30, 10, 5
+_MAX_RUNS, _MAX_SUBSETS, _MAX_WARNINGS, _MAX_GROUPS_DRAWN = 500, 30, 10, 5
 
 
 def write_comparison_page(
@@ -22,7 +22,7 @@ def write_comparison_page(
     """`comparison` is what `harness.runs.comparison.compare` returns."""
     with house_style():
         groups = [
-            _group(group, path.parent, drawn=at < _MOST_GROUPS_DRAWN)
+            _group(group, path.parent, drawn=at < _MAX_GROUPS_DRAWN)
             for at, group in enumerate(comparison["groups"])
         ]
         failed = _failed(comparison["failed"], path.parent) if comparison["failed"] else None
@@ -35,7 +35,7 @@ def write_comparison_page(
 
 def _group(group: dict[str, Any], home: Path, drawn: bool) -> dict[str, Any]:
     warnings = dict.fromkeys(note["message"] for run in group["runs"] for note in run["warnings"])
-    messages = list(warnings)[:_MOST_WARNINGS]
+    messages = list(warnings)[:_MAX_WARNINGS]
     if len(messages) < len(warnings):
         messages.append(f"And {len(warnings) - len(messages):,} more, in the runs' own reports.")
     blocks: list[Block] = [_ranking(group, home)]
@@ -75,7 +75,7 @@ def _labels(group: dict[str, Any]) -> dict[str, str]:
 
 
 def _ranking(group: dict[str, Any], home: Path) -> Table:
-    like, runs = group["winner"]["references"]["baseline"]["value"], group["runs"][:_MOST_RUNS]
+    like, runs = group["winner"]["references"]["baseline"]["value"], group["runs"][:_MAX_RUNS]
     rows: list[list[str | Cell]] = [
         [
             str(rank),
@@ -112,7 +112,7 @@ def _subsets(group: dict[str, Any]) -> Table:
             Cell(listing(each["features"], 20), "name"),
             labels[each["path"]],
         ]
-        for each in group["subsets"][:_MOST_SUBSETS]
+        for each in group["subsets"][:_MAX_SUBSETS]
     ]
     note = "Plain scores, smallest subsets first."
     if len(rows) < len(group["subsets"]):
@@ -128,7 +128,7 @@ def _failed(failed: list[dict[str, Any]], home: Path) -> Table:
             _relative(each["path"], home),
             Cell(each["error"][:1000], "name", each["command"] or ""),
         ]
-        for each in failed[:_MOST_RUNS]
+        for each in failed[:_MAX_RUNS]
     ]
     note = f"The first {len(rows)}; compare --csv writes all." if len(rows) < len(failed) else ""
     title = f"{count(len(failed), 'run')} without a result"

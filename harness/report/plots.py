@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 from harness.report.drawing import BLUE, GREY, INK, WIDTH, canvas, room_for, shortened
 from harness.runs.wording import reference_label, setting_text
 
-MOST_POINTS = 1000
+MAX_POINTS = 1000
 _TRIVIAL_DASHES = {"baseline": (5, 3), "mean": (1, 2), "drift": (6, 2, 1, 2), "recent": (1, 2)}
 
 
@@ -70,7 +70,7 @@ def crop_blow_ups(axes: Axes, scores: Any, baseline: float, higher_is_better: bo
 
 def scatter(x: Any, y: Any, x_label: str, y_label: str) -> tuple[Figure, Axes]:
     """Of a fixed sample of the points, if there are many."""
-    shown = np.random.default_rng(0).choice(len(x), min(len(x), MOST_POINTS), replace=False)
+    shown = np.random.default_rng(0).choice(len(x), min(len(x), MAX_POINTS), replace=False)
     figure, axes = canvas(2.7, left=0.9)
     alpha = 0.6 if len(shown) < 200 else 0.35
     axes.plot(np.asarray(x)[shown], np.asarray(y)[shown], "o", color=BLUE, alpha=alpha, mew=0)

@@ -18,27 +18,32 @@ from harness.evidence.stability import nogueira, selection_shares
 from harness.fingerprint import digest
 from harness.models.fitting import bare, fit_model, predictions_of
 from harness.models.forest import Forest
+from harness.search.evaluator import Evaluator
 from harness.search.findings import Findings, candidates_table, features_table
 from harness.search.judgement import Judgement, score_of
 from harness.search.plan import Plan, rare_class_notes
 from harness.search.settings import part_of
 from harness.search.sweep import Candidate, references, sweep
 from harness.search.tasks import prepared, problem_of
-from harness.search.workbench import Workbench
 from harness.selectors.base import CUTS
 from harness.selectors.problem import Problem
 
-_MOST_TRAINING_ROWS_SCORED = 20_000
+_MAX_TRAINING_ROWS_SCORED = 20_000
 
 
 def run_search(
-    bench: Workbench, plan: Plan, keep: np.ndarray, pick: str, tune: Callable[[], Any], sample: Any
+    evaluator: Evaluator,
+    plan: Plan,
+    keep: np.ndarray,
+    pick: str,
+    tune: Callable[[], Any],
+    sample: Any,
 ) -> Findings:
     """`sample` is a few raw rows, on which the delivered pipeline checks what it needs."""
-    data, folds = bench.data, plan.folds
+    data, folds = evaluator.data, plan.folds
     tuned = tune() if plan.space else None
     everything, candidates = _candidates(plan, tuned.best if tuned else [{}] * len(folds))
-    candidates = sweep(bench, folds, candidates, everything)
+    candidates = sweep(evaluator, folds, candidates, everything)
     sound = [candidate for candidate in candidates if not candidate.error]
     judging = slice(len(folds) - 1)
     judged = chosen_by = Judgement(data, folds, judging, plan.repeats, sound)
@@ -47,7 +52,7 @@ def run_search(
     if plan.has_holdout:
         judging = slice(-1, None)
         judged = Judgement(data, folds, judging, 1, sound)
-    others = references(bench, folds[judging], winner[judging], everything[judging], keep)
+    others = references(evaluator, folds[judging], winner[judging], everything[judging], keep)
     failed = {name: each.error for name, draws in others.items() for each in draws if each.error}
     drawn = {
         name: judged.draws(draws).mean() for name, draws in others.items() if name not in failed
@@ -56,12 +61,12 @@ def run_search(
     stability = nogueira(selection_shares(winner.subsets[:-1], len(keep))[~keep], len(folds) - 1)
     headline = judged.assessment.headline(choice.picked, picks, stability, drawn)
 
-    bench.listener.progress("Refitting", 0, 1)
+    evaluator.listener.progress("Refitting", 0, 1)
     ready = prepared(data, folds[-1])
-    problem = problem_of(data, folds[-1], ready, bench.notebook(folds[-1]))
-    selector = bench.variant("selector", winner.settings[-1]).estimator
+    problem = problem_of(data, folds[-1], ready, evaluator.memo(folds[-1]))
+    selector = evaluator.variant("selector", winner.settings[-1]).estimator
     features = features_table(problem.layout, keep, selector.select(problem), winner.subsets[:-1])
-    pipeline, fit = _deliver(bench, problem, ready.transforms, winner, sample)
+    pipeline, fit = _deliver(evaluator, problem, ready.transforms, winner, sample)
     has_probabilities = hasattr(bare(pipeline[-1]), "predict_proba")
     summary = {
         "metric": data.metric,
@@ -80,7 +85,7 @@ def run_search(
         "evidence": selector.evidence,
         "scores": judged.scores(winner, has_probabilities),
         "fit": fit,
-        "validation": _validation(bench, plan, judged, chosen_by.by_fold(winner)),
+        "validation": _validation(evaluator, plan, judged, chosen_by.by_fold(winner)),
     }
     swept = [key for candidate in candidates for key in candidate.settings[-1]]
     table = candidates_table(candidates, swept, problem.layout.names, choice, judged, chosen_by)
@@ -117,15 +122,15 @@ def _candidates(plan: Plan, tuned: list[dict[str, Any]]) -> tuple[Candidate, lis
 
 
 def _deliver(
-    bench: Workbench, problem: Problem, transforms: Transforms, winner: Candidate, sample: Any
+    evaluator: Evaluator, problem: Problem, transforms: Transforms, winner: Candidate, sample: Any
 ) -> tuple[Pipeline, dict[str, float]]:
-    data, subset = bench.data, winner.subsets[-1]
+    data, subset = evaluator.data, winner.subsets[-1]
     X = np.array(take_columns(problem.scaled, problem.layout.columns(subset)))
-    model = bench.variant("model", winner.settings[-1]).estimator
+    model = evaluator.variant("model", winner.settings[-1]).estimator
     # Nothing else is running by now, and the forest is the same on any number of threads.
-    with parallel_config(n_jobs=bench.local_threads if isinstance(model, Forest) else 1):
+    with parallel_config(n_jobs=evaluator.local_threads if isinstance(model, Forest) else 1):
         fitted = fit_model(model, X, problem.target, problem.seed)
-    rows = np.arange(0, len(X), -(-len(X) // _MOST_TRAINING_ROWS_SCORED))
+    rows = np.arange(0, len(X), -(-len(X) // _MAX_TRAINING_ROWS_SCORED))
     tally = Tally(problem.target.take(rows))
     fit = {"training": score_of(problem.metric, tally, predictions_of(fitted, X[rows]))}
     if hasattr(bare(fitted), "oob_score_"):
@@ -136,9 +141,9 @@ def _deliver(
 
 
 def _validation(
-    bench: Workbench, plan: Plan, judged: Judgement, scores: list[dict[str, Any]]
+    evaluator: Evaluator, plan: Plan, judged: Judgement, scores: list[dict[str, Any]]
 ) -> dict[str, Any]:
-    data, final = bench.data, plan.folds[-1].split
+    data, final = evaluator.data, plan.folds[-1].split
     validation: dict[str, Any] = {
         "scheme": data.rows.scheme,
         "folds": (len(plan.folds) - 1) // plan.repeats,

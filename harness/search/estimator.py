@@ -25,9 +25,9 @@ from harness.evidence.verdicts import PICKS
 from harness.models.fitting import linear_model
 from harness.search.cache import Cache, DiskCache, MemoryCache
 from harness.search.engine import run_search
+from harness.search.evaluator import Evaluator, Listener
 from harness.search.plan import Plan, check_settings, cost_notice, plan_folds, plan_settings
 from harness.search.tasks import PREPARED, Data, prepared
-from harness.search.workbench import Listener, Workbench
 from harness.search.workers import LocalWorkers, thread_pools
 from harness.selectors.base import CUTS, Selector
 from harness.selectors.forest import ForestSelector
@@ -226,15 +226,17 @@ class SubsetSearch(BaseEstimator):
         if isinstance(cache, str | Path):
             cache = DiskCache(cache)
             stack.callback(cache.trim)
-        bench = Workbench(data, selector, model, len(names), workers, cache, listener)
-        return run_search(bench, plan, keep, self.pick, lambda: self._tune(bench, plan), sample)
+        evaluator = Evaluator(data, selector, model, len(names), workers, cache, listener)
+        return run_search(
+            evaluator, plan, keep, self.pick, lambda: self._tune(evaluator, plan), sample
+        )
 
-    def _tune(self, bench: Workbench, plan: Plan) -> Any:
+    def _tune(self, evaluator: Evaluator, plan: Plan) -> Any:
         from harness.search.tuning import tune
 
         return tune(
-            bench,
-            METRICS[bench.data.metric],
+            evaluator,
+            METRICS[evaluator.data.metric],
             plan.folds,
             plan.space,
             sampler=self.search,

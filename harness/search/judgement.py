@@ -68,4 +68,4 @@ class Judgement:
 
 
 def score_of(metric: Metric, tally: Tally, predictions: np.ndarray) -> float:
-    return metric.sign * float(metric.merits(tally, predictions[None])[0])
+    return metric.sign * float(metric.signed_scores(tally, predictions[None])[0])

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from harness.errors import InputError, suggest
 from harness.selectors.base import Setting
 
-MOST_CANDIDATES = 5000
+MAX_CANDIDATES = 5000
 
 
 def combinations(grid: Mapping[str, Sequence[Any]]) -> list[Setting]:
@@ -18,10 +18,10 @@ def combinations(grid: Mapping[str, Sequence[Any]]) -> list[Setting]:
         if len(values) == 0:
             raise InputError(f"{key}=[] has nothing to sweep. Give at least one value.")
         count *= len(values)
-    if count > MOST_CANDIDATES:
+    if count > MAX_CANDIDATES:
         raise InputError(
             f"Sweeping {', '.join(grid)} makes {count:,} candidates; the limit is "
-            f"{MOST_CANDIDATES:,}. Give fewer values, or use search=optuna."
+            f"{MAX_CANDIDATES:,}. Give fewer values, or use search=optuna."
         )
     return [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from harness.errors import RunError
 from harness.fingerprint import digest
+from harness.search.evaluator import Evaluator
 from harness.search.tasks import Failure, Fold
-from harness.search.workbench import Workbench
 from harness.selectors.base import Setting
 
 _RANDOM_SUBSETS = 3
@@ -36,40 +36,40 @@ class Candidate:
 
 
 def sweep(
-    bench: Workbench, folds: Sequence[Fold], candidates: list[Candidate], everything: Candidate
+    evaluator: Evaluator, folds: Sequence[Fold], candidates: list[Candidate], everything: Candidate
 ) -> list[Candidate]:
     """Fill in the candidates and `everything`. Returns those that differ from all before them."""
     requests: list[tuple[Fold, Setting | None]] = [
         pair for each in candidates for pair in zip(folds, each.settings, strict=True)
     ]
-    subsets = bench.subsets(requests + [(fold, None) for fold in folds], "Selecting")
+    subsets = evaluator.subsets(requests + [(fold, None) for fold in folds], "Selecting")
     for at, candidate in enumerate([*candidates, everything]):
         candidate.subsets = subsets[at * len(folds) : (at + 1) * len(folds)]
     distinct: dict[Any, Candidate] = {}
     for candidate in candidates:
-        models = [bench.variant("model", setting).key for setting in candidate.settings]
+        models = [evaluator.variant("model", setting).key for setting in candidate.settings]
         distinct.setdefault(
             id(candidate) if candidate.error else digest(candidate.subsets, models), candidate
         )
     candidates = list(distinct.values())
-    predict(bench, folds, candidates + [everything] * bool(everything.settings), "Scoring")
+    predict(evaluator, folds, candidates + [everything] * bool(everything.settings), "Scoring")
     if all(candidate.error for candidate in candidates):
         raise RunError(f"Every candidate failed. The first: {candidates[0].error}")
     return candidates
 
 
 def predict(
-    bench: Workbench, folds: Sequence[Fold], candidates: list[Candidate], stage: str
+    evaluator: Evaluator, folds: Sequence[Fold], candidates: list[Candidate], stage: str
 ) -> None:
     scored = [at for at, fold in enumerate(folds) if len(fold.split.test)]
     requests = [(folds[at], c.settings[at], c.subsets[at]) for c in candidates for at in scored]
-    found = bench.predictions(requests, stage)
+    found = evaluator.predictions(requests, stage)
     for at, candidate in enumerate(candidates):
         candidate.predictions = found[at * len(scored) : (at + 1) * len(scored)]
 
 
 def references(
-    bench: Workbench,
+    evaluator: Evaluator,
     folds: Sequence[Fold],
     winner: Candidate,
     everything: Candidate,
@@ -94,6 +94,6 @@ def references(
         for name, draws in subsets.items()
     }
     predict(
-        bench, folds, [each for draws in found.values() for each in draws], "Scoring references"
+        evaluator, folds, [each for draws in found.values() for each in draws], "Scoring references"
     )
     return found

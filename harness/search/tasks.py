@@ -23,7 +23,7 @@ from harness.selectors.problem import Problem
 # Selecting and predicting are separate tasks, which would otherwise each prepare the fold.
 PREPARED = MemoryCache(most_bytes=2**29)
 # Folds are visited in turn, so unless all six fit, each would be evicted before its next use.
-_MOST_FOLD_BYTES = 2**29 / 6
+_MAX_FOLD_BYTES = 2**29 / 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,12 +99,12 @@ def prepared(data: Data, fold: Fold) -> Prepared:
         matrix = transforms.transform(train, copy=False)
     held_out = transforms.transform(test, copy=False) if len(test) else matrix[:0].copy()
     found = Prepared(transforms, matrix, held_out)
-    if found.nbytes <= _MOST_FOLD_BYTES:
+    if found.nbytes <= _MAX_FOLD_BYTES:
         PREPARED.put(fold.key, found)
     return found
 
 
-def problem_of(data: Data, fold: Fold, ready: Prepared, notebook: dict[str, Any]) -> Problem:
+def problem_of(data: Data, fold: Fold, ready: Prepared, memo: dict[str, Any]) -> Problem:
     layout, train = ready.transforms.layout_, fold.split.train
     return Problem(
         layout,
@@ -115,15 +115,15 @@ def problem_of(data: Data, fold: Fold, ready: Prepared, notebook: dict[str, Any]
         fold.seed,
         lambda: ready.train,
         lambda: ready.transforms.observed(data.columns.take(train)),
-        notebook,
+        memo,
     )
 
 
 def select_task(
-    data: Data, fold: Fold, selectors: Sequence[Selector], notebook: dict[str, Any], features: int
+    data: Data, fold: Fold, selectors: Sequence[Selector], memo: dict[str, Any], features: int
 ) -> tuple[list[Any], dict[str, Any]]:
-    """Each selector's subset, and the notebook with what was learnt."""
-    problem = problem_of(data, fold, prepared(data, fold), dict(notebook))
+    """Each selector's subset, and the memo with what was learnt."""
+    problem = problem_of(data, fold, prepared(data, fold), dict(memo))
     if len(problem) != features:
         raise InputError(
             "transforms.derive makes a different number of features in different folds. "
@@ -131,7 +131,7 @@ def select_task(
         )
     subsets = _each_or_failure(partial(select_all, problem=problem), selectors)
     problem.scratch.clear()  # It refers back to the problem, and would keep its matrices alive.
-    return subsets, problem.notebook
+    return subsets, problem.memo
 
 
 def predict_task(data: Data, fold: Fold, fits: Sequence[tuple[Any, np.ndarray]]) -> list[Any]:

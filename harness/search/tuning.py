@@ -18,9 +18,9 @@ from harness.data.folds import Split
 from harness.errors import RunError
 from harness.evidence.metrics import Metric, Tally
 from harness.fingerprint import seed_from
+from harness.search.evaluator import Evaluator
 from harness.search.space import Dimension
 from harness.search.tasks import Failure, Fold
-from harness.search.workbench import Workbench
 from harness.selectors.base import Setting
 
 _BATCH = 4
@@ -44,7 +44,7 @@ class _Search:
 
 
 def tune(
-    bench: Workbench,
+    evaluator: Evaluator,
     metric: Metric,
     outer: Sequence[Fold],
     space: Mapping[str, Dimension],
@@ -55,17 +55,17 @@ def tune(
     inner_folds: int,
 ) -> Tuned:
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    searches = [_start(bench, metric, fold, sampler, inner_folds) for fold in outer]
+    searches = [_start(evaluator, metric, fold, sampler, inner_folds) for fold in outer]
     started, done, records = time.monotonic(), 0, []
     while done < trials and not (done and timeout and time.monotonic() - started > timeout):
-        bench.listener.progress("Tuning", done, trials)
+        evaluator.listener.progress("Tuning", done, trials)
         batch = []
         for at, search in enumerate(searches):
             for _ in range(min(_BATCH, trials - done)):
                 trial = search.study.ask()
                 search.settings.append({key: d.suggest(trial, key) for key, d in space.items()})
                 batch.append((at, search, trial))
-        records += _evaluate(bench, metric, batch)
+        records += _evaluate(evaluator, metric, batch)
         done += min(_BATCH, trials - done)
     records.sort(key=lambda record: (record["fold"], record["trial"]))
     if not all(search.study.get_trials(False, [TrialState.COMPLETE]) for search in searches):
@@ -75,8 +75,8 @@ def tune(
     return Tuned(best, records, searches[-1].study, timed_out=done < trials)
 
 
-def _start(bench: Workbench, metric: Metric, outer: Fold, sampler: str, count: int) -> _Search:
-    data, rows = bench.data, outer.split.train
+def _start(evaluator: Evaluator, metric: Metric, outer: Fold, sampler: str, count: int) -> _Search:
+    data, rows = evaluator.data, outer.split.train
     splits = data.rows.take(rows).inner_folds(data.target.take(rows), count, outer.seed)
     folds = [
         data.fold(Split(rows[split.train], rows[split.test]), seed_from(outer.seed, at))
@@ -95,12 +95,14 @@ def _start(bench: Workbench, metric: Metric, outer: Fold, sampler: str, count: i
 
 
 def _evaluate(
-    bench: Workbench, metric: Metric, batch: list[tuple[int, _Search, optuna.Trial]]
+    evaluator: Evaluator, metric: Metric, batch: list[tuple[int, _Search, optuna.Trial]]
 ) -> list[dict[str, Any]]:
     """Take the trials through the inner folds one fold at a time, dropping the hopeless."""
     records, step = [], 0
     while batch:
-        _score(bench, metric, [(search, search.settings[t.number]) for _, search, t in batch], step)
+        _score(
+            evaluator, metric, [(search, search.settings[t.number]) for _, search, t in batch], step
+        )
         going_on = []
         for at, search, trial in batch:
             setting = search.settings[trial.number]
@@ -132,7 +134,7 @@ def _judge(trial: optuna.Trial, scores: list[Any], is_last: bool) -> tuple[Trial
 
 
 def _score(
-    bench: Workbench, metric: Metric, wanted: list[tuple[_Search, Setting]], step: int
+    evaluator: Evaluator, metric: Metric, wanted: list[tuple[_Search, Setting]], step: int
 ) -> None:
     """Score each setting on its search's inner fold number `step`, unless that is known."""
     new = {
@@ -140,13 +142,13 @@ def _score(
         for search, setting in wanted
         if len(search.scores.setdefault(repr(setting), [])) <= step
     }.values()
-    subsets = bench.subsets([(fold, setting) for _, fold, setting in new])
+    subsets = evaluator.subsets([(fold, setting) for _, fold, setting in new])
     fits = [
         (fold, setting, subset) for (_, fold, setting), subset in zip(new, subsets, strict=True)
     ]
-    for (search, fold, setting), found in zip(new, bench.predictions(fits), strict=True):
+    for (search, fold, setting), found in zip(new, evaluator.predictions(fits), strict=True):
         score: float | Failure = found  # type: ignore[assignment]
         if not isinstance(found, Failure):
-            tally = Tally(bench.data.target.take(fold.split.test))
-            score = metric.sign * float(metric.merits(tally, found[None])[0])
+            tally = Tally(evaluator.data.target.take(fold.split.test))
+            score = metric.sign * float(metric.signed_scores(tally, found[None])[0])
         search.scores[repr(setting)].append(score)

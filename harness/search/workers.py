@@ -18,7 +18,7 @@ Task = tuple[Callable[..., Any], tuple[Any, ...]]  # called with the data, then 
 Results = Iterator[tuple[int, Any]]
 
 _SMALL_TABLE_CELLS = 200_000
-_MOST_COPIED_CELLS = 10_000_000  # each process holds folds of its own
+_MAX_COPIED_CELLS = 10_000_000  # each process holds folds of its own
 _QUICK_TASK_SECONDS = 0.005
 _REPAYS_PROCESSES_SECONDS = 6.0
 
@@ -40,7 +40,7 @@ class LocalWorkers:
     def __init__(self, data: Data, n_jobs: int | None) -> None:
         self._data, self.local_threads = data, effective_n_jobs(n_jobs)
         cells = len(data.columns) * len(data.columns.names)
-        self._is_small, self._may_copy = cells < _SMALL_TABLE_CELLS, cells < _MOST_COPIED_CELLS
+        self._is_small, self._may_copy = cells < _SMALL_TABLE_CELLS, cells < _MAX_COPIED_CELLS
         self._seconds = self._cpu_seconds = 0.0
         self._uses_processes = False
 

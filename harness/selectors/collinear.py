@@ -16,7 +16,7 @@ from harness.selectors.selection import TIE, Selection
 
 _DEFAULT_THRESHOLD = 0.9
 _BLOCK = 512
-_MOST_FOR_ONE_MATRIX = 2000
+_MAX_FOR_ONE_MATRIX = 2000
 _SHOWN_FEATURES, _SHOWN_POINTS = 40, 1000
 
 
@@ -125,7 +125,7 @@ class CollinearSelector(NeedsNoTarget, CountedSelector):
         return strongest, twin
 
     def _redundancy(self, problem: Problem, features: np.ndarray, given: np.ndarray) -> np.ndarray:
-        if len(problem.layout.owner) > _MOST_FOR_ONE_MATRIX:
+        if len(problem.layout.owner) > _MAX_FOR_ONE_MATRIX:
             return self._measurer(problem).of(features, given)
         key, everything = ("redundancy matrix", self.method), np.arange(len(problem))
         if key not in problem.scratch:

@@ -50,14 +50,16 @@ class _Greedy(WithInnerFolds, RankingSelector):
         for fold in folds:
             fold.start(np.flatnonzero(problem.keep | (not forward)))
         pairs = list(zip(folds, tallies, strict=True))
-        merit = mean_over_folds([metric.merits(t, fold.current()[None]) for fold, t in pairs])[0]
+        merit = mean_over_folds(
+            [metric.signed_scores(t, fold.current()[None]) for fold, t in pairs]
+        )[0]
         yield -1, merit
         left, merits = problem.free, np.empty((len(folds), len(problem)))
         # A subset is never empty: forward takes its first step and backward spares its last.
         while len(left) > (not forward):
             for at, (fold, tally) in enumerate(pairs):
                 for features, predictions in fold.trials(left):
-                    merits[at, features] = metric.merits(tally, predictions)
+                    merits[at, features] = metric.signed_scores(tally, predictions)
             means = mean_over_folds(merits[:, left])
             best = first_best(means) if forward else last_best(means)
             may_stop = self.tol is not None and not (forward and len(left) == len(problem))

@@ -7,7 +7,7 @@ import numpy as np
 
 from harness.data.target import Target
 from harness.errors import require_number, require_share
-from harness.models.sparse_linear import SparseLinear
+from harness.models.elastic_net import ElasticNetPath
 from harness.selectors.base import ScoreSelector, ranked_by
 from harness.selectors.importance import effect_sizes
 from harness.selectors.problem import Problem
@@ -43,7 +43,7 @@ class LassoSelector(ScoreSelector):
         # Indicators vary little, and unless scaled too would enter after columns of noise.
         spread = np.sqrt(np.where(shares * (1 - shares) > 0, shares * (1 - shares), 1.0))
         X = problem.standardised / spread if shares.any() else problem.standardised
-        model = SparseLinear(X, problem.target, self.l1_ratio, problem.keep[layout.owner])
+        model = ElasticNetPath(X, problem.target, self.l1_ratio, problem.keep[layout.owner])
         if self.alpha is not None:
             for penalty in [*(p for p in _path(model, problem) if p > self.alpha), self.alpha]:
                 model.fit(penalty)
@@ -67,7 +67,7 @@ class LassoSelector(ScoreSelector):
         return Ranking(np.array([*order, *rest[best_first(pull[rest])]]), scores)
 
 
-def _path(model: SparseLinear, problem: Problem) -> Iterator[float]:
+def _path(model: ElasticNetPath, problem: Problem) -> Iterator[float]:
     rows, columns = problem.scaled.shape
     if model.largest_penalty > 0:
         yield from model.largest_penalty * np.geomspace(

@@ -50,8 +50,8 @@ class PermutationSelector(WithInnerFolds, ScoreSelector):
             swap = _swapped_in_trees if isinstance(bare(fitted), Forest) else _swapped
             for _ in range(self.repeats):
                 swapped = swap(fitted, test, intact, rng.permutation(len(test)), problem.layout)
-                merits = np.concatenate([metric.merits(tally, each) for each in swapped])
-                losses.append(metric.merits(tally, intact[None]) - merits)
+                merits = np.concatenate([metric.signed_scores(tally, each) for each in swapped])
+                losses.append(metric.signed_scores(tally, intact[None]) - merits)
         return np.nan_to_num(mean_over_folds(losses))
 
 

@@ -33,7 +33,7 @@ class Problem:
     seed: int
     load_scaled: Callable[[], Any]
     load_observed: Callable[[], Any]
-    notebook: dict[str, Any] = field(default_factory=dict)
+    memo: dict[str, Any] = field(default_factory=dict)
     key: str = ""
 
     @cached_property
@@ -95,9 +95,9 @@ class Problem:
     ) -> T:
         """`learn()`, unless it has been learnt on these rows and features before."""
         key = digest(self.key, parts)
-        if key not in self.notebook or not suffices(self.notebook[key]):
-            self.notebook[key] = learn()
-        return self.notebook[key]
+        if key not in self.memo or not suffices(self.memo[key]):
+            self.memo[key] = learn()
+        return self.memo[key]
 
     def inner_folds(self, count: int) -> list[Split]:
         return self.rows.inner_folds(self.target, count, self.seed)
@@ -130,5 +130,5 @@ class Problem:
             rows=self.rows.take(rows),
             load_scaled=lambda: scaled,
             load_observed=lambda: take_rows(self.observed, rows),
-            notebook={},
+            memo={},
         )

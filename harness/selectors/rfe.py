@@ -24,7 +24,7 @@ from harness.selectors.problem import Problem
 from harness.selectors.selection import Ranking, best_first, last_best
 from harness.selectors.with_model import WithModel
 
-_MOST_COEFFICIENTS, _MOST_INVERTED = 1000, 5000
+_MAX_COEFFICIENTS, _MAX_INVERTED = 1000, 5000
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -53,7 +53,7 @@ class RFESelector(WithModel, RankingSelector):
         while left > 0:
             if not is_linear:
                 total += fit_seconds(self.model, size.rows, left)
-            elif size.classes or left > _MOST_COEFFICIENTS:
+            elif size.classes or left > _MAX_COEFFICIENTS:
                 total += 1e-8 * size.rows * left * outputs
             left -= self._leaving(left, left * outputs)
         return total
@@ -77,7 +77,7 @@ class RFESelector(WithModel, RankingSelector):
 
     def describe(self, problem: Problem) -> dict[str, Any]:
         ranking = self.ranking(problem)
-        order = ranking.order[:_MOST_COEFFICIENTS]
+        order = ranking.order[:_MAX_COEFFICIENTS]
         curve = {
             "label": self.evidence,
             "n_features": (np.arange(1, len(order) + 1) + problem.keep.sum()).tolist(),
@@ -89,7 +89,7 @@ class RFESelector(WithModel, RankingSelector):
     def _leaving(self, features: int, coefficients: int) -> int:
         step = self.step
         if isinstance(step, str):
-            step = 0.1 if coefficients > _MOST_COEFFICIENTS else 1
+            step = 0.1 if coefficients > _MAX_COEFFICIENTS else 1
         return max(1, int(step * features) if isinstance(step, float) else step)
 
 
@@ -127,7 +127,7 @@ class _Ridges:
         if self._shrinking is None:
             # While many columns go at once, solving afresh is cheaper than a downdate for each.
             is_brisk, self._count = not 0 < self._count - len(columns) <= 64, len(columns)
-            is_large = len(columns) > (_MOST_COEFFICIENTS if is_brisk else _MOST_INVERTED)
+            is_large = len(columns) > (_MAX_COEFFICIENTS if is_brisk else _MAX_INVERTED)
             if is_large or not self._can_downdate:
                 return self._moments.coefficients(columns, self._alpha)[None]
             self._shrinking = ShrinkingRidge(self._moments, columns, self._alpha)
@@ -162,7 +162,7 @@ class _Logistics:
         self._columns = columns.copy()
         X = take_columns(self._X, columns)
         self._weights = fit_weights(X, self._outputs, self._alpha, self._weights)
-        if len(self._outputs) * len(columns) <= _MOST_COEFFICIENTS and not is_wide(*X.shape):
+        if len(self._outputs) * len(columns) <= _MAX_COEFFICIENTS and not is_wide(*X.shape):
             self._design = design_of(self._X, columns)[None]
             self._refit(None)
 

@@ -10,7 +10,7 @@ from harness.data.columns import blocks, take_rows
 from harness.data.folds import Split
 from harness.models.fitting import over_all_classes, predict_all
 from harness.models.logistic import (
-    MOST_NEWTON_WEIGHTS,
+    MAX_NEWTON_WEIGHTS,
     class_probabilities,
     design_of,
     fit_weights,
@@ -208,7 +208,7 @@ class LogisticSteps(Steps):
     ) -> tuple[np.ndarray, np.ndarray]:
         """`train` and `test` have a design for each row of `terms`."""
         weights = self._weights[:, terms].swapaxes(0, 1)
-        if weights[0].size <= MOST_NEWTON_WEIGHTS:
+        if weights[0].size <= MAX_NEWTON_WEIGHTS:
             weights = newton(train, self._outputs, self.alpha, weights)[0]
         else:
             starts = zip(train, weights, strict=True)

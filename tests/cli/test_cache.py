@@ -3,7 +3,7 @@
 import pytest
 
 from harness import fingerprint
-from harness.search import workbench
+from harness.search import evaluator
 
 
 @pytest.fixture
@@ -11,8 +11,8 @@ def computed(monkeypatch):
     """The names of the tasks that really ran, since the last call."""
     names = []
     for name in ("select_task", "predict_task"):
-        task = getattr(workbench, name)
-        monkeypatch.setattr(workbench, name, lambda *a, n=name, t=task: names.append(n) or t(*a))
+        task = getattr(evaluator, name)
+        monkeypatch.setattr(evaluator, name, lambda *a, n=name, t=task: names.append(n) or t(*a))
 
     def since():
         found = set(names)

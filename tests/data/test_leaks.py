@@ -89,7 +89,7 @@ def test_repeats_and_subjects_are_no_leak(load):
 
 
 def test_the_screen_is_reported(load, monkeypatch):
-    monkeypatch.setattr(leaks, "MOST_PAIRED_COLUMNS", 10)
+    monkeypatch.setattr(leaks, "MAX_PAIRED_COLUMNS", 10)
     frame = noise()
     data = load(frame.assign(price=frame.x3 + frame.x17))
     assert found(data) == [["x3", "x17"]]

@@ -97,7 +97,7 @@ def test_text_forms(load, houses, form):
 def test_runs_and_parsers_agree(load, houses, monkeypatch, form, arrow_columns):
     monkeypatch.setattr(delimited, "RUN_CHARACTERS", 100)
     monkeypatch.setattr(delimited, "HEAD_ROWS", 15)
-    monkeypatch.setattr(records, "MOST_ARROW_COLUMNS", arrow_columns)
+    monkeypatch.setattr(records, "MAX_ARROW_COLUMNS", arrow_columns)
     assert_houses(load(FORMS[form](houses)), houses)
 
 
@@ -257,12 +257,12 @@ def test_paths(load, save, houses, tmp_path):
 @pytest.mark.parametrize(
     ("limit", "most", "suffixes"),
     [
-        ("MOST_ROWS", 30, ["csv", "csv.gz", "parquet"]),
-        ("MOST_COLUMNS", 5, ["csv", "parquet"]),
-        ("MOST_CELLS", 200, ["csv", "parquet"]),
-        ("MOST_UNPACKED_BYTES", 1000, ["csv", "csv.gz", "csv.zip", "parquet"]),
-        ("MOST_WORKBOOK_CELLS", 200, ["xlsx"]),
-        ("MOST_WORKBOOK_BYTES", 1000, ["xlsx"]),
+        ("MAX_ROWS", 30, ["csv", "csv.gz", "parquet"]),
+        ("MAX_COLUMNS", 5, ["csv", "parquet"]),
+        ("MAX_CELLS", 200, ["csv", "parquet"]),
+        ("MAX_UNPACKED_BYTES", 1000, ["csv", "csv.gz", "csv.zip", "parquet"]),
+        ("MAX_WORKBOOK_CELLS", 200, ["xlsx"]),
+        ("MAX_WORKBOOK_BYTES", 1000, ["xlsx"]),
     ],
 )
 def test_limits(load, houses, tmp_path, monkeypatch, limit, most, suffixes):

@@ -48,7 +48,7 @@ CASES = [
 @pytest.mark.parametrize(("name", "classes"), CASES)
 def test_scores_equal_sklearn(name, classes):
     (target, predicted), metric = example(classes), METRICS[name]
-    ours = metric.sign * metric.merits(Tally(target), predicted[None])[0]
+    ours = metric.sign * metric.signed_scores(Tally(target), predicted[None])[0]
     assert ours == pytest.approx(scored_by_sklearn(name, target.values, predicted), rel=1e-9)
 
 
@@ -59,7 +59,9 @@ def test_the_bootstrap_spreads_like_really_resampling_rows(name, classes, rows):
     each, zeros = np.arange(rows), np.zeros(rows, int)
     draws = Bootstrap(metric, ScoredRows(each, zeros, each, zeros, target)).draws([predicted])
     resamples = np.random.default_rng(1).integers(rows, size=(120, rows))
-    slow = [metric.merits(Tally(target.take(at)), predicted[None, at])[0] for at in resamples]
+    slow = [
+        metric.signed_scores(Tally(target.take(at)), predicted[None, at])[0] for at in resamples
+    ]
     assert draws.inside.shape == (RESAMPLES, 1)
     assert draws.inside.std() == pytest.approx(np.std(slow), rel=0.25)
 
@@ -71,7 +73,7 @@ def test_auc_within_strata_is_the_mean_of_theirs():
         reference.roc_auc_score(target.values[stratum == at], predicted[stratum == at, 1])
         for at in range(3)
     ]
-    ours = METRICS["roc_auc"].merits(Tally(target, stratum=stratum), predicted[None])
+    ours = METRICS["roc_auc"].signed_scores(Tally(target, stratum=stratum), predicted[None])
     assert ours[0] == pytest.approx(np.mean(each))
 
 

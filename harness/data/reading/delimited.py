@@ -41,7 +41,7 @@ HEAD_CELLS = 200_000
 def read_delimited(request: Request) -> Table:
     path, found = request.path, survey(request.path)
     encoding = request.spec.encoding or detect_encoding(path, found.sample)
-    field_limit = csv.field_size_limit(limits.MOST_LINE_BYTES)
+    field_limit = csv.field_size_limit(limits.MAX_LINE_BYTES)
     try:
         return _read(request, encoding, found.most_lines)
     except UnicodeError as error:
@@ -71,7 +71,7 @@ def _read(request: Request, encoding: str, most_lines: int) -> Table:
     limits.check_shape(request.path.name, 0, width)
     # Line ends in UTF-16 are counted twice.
     lines = most_lines // 2 if encoding.startswith(("utf-16", "utf-32")) else most_lines
-    limits.check(request.path.name, (lines - 2) * width, limits.MOST_CELLS, "cells")
+    limits.check(request.path.name, (lines - 2) * width, limits.MAX_CELLS, "cells")
     table = empty_table(layout, most_lines)
     cells = pd.Series([cell for row in body for cell in (row + [""] * width)[:width]], dtype="str")
     parser, decimal = _parser(request, dialect, table.names, cells.str.strip())

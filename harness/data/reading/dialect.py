@@ -53,9 +53,9 @@ def survey(path: Path) -> Survey:
             if b"\r" in chunk:
                 returns += chunk.count(b"\r") - chunk.count(b"\r\n")
             unbroken = 0 if b"\n" in chunk or b"\r" in chunk else unbroken + len(chunk)
-            limits.check(path.name, size, limits.MOST_UNPACKED_BYTES, "unpacked bytes")
-            limits.check(path.name, max(feeds, returns), limits.MOST_ROWS, "rows")
-            limits.check(path.name, unbroken, limits.MOST_LINE_BYTES, "bytes in a line")
+            limits.check(path.name, size, limits.MAX_UNPACKED_BYTES, "unpacked bytes")
+            limits.check(path.name, max(feeds, returns), limits.MAX_ROWS, "rows")
+            limits.check(path.name, unbroken, limits.MAX_LINE_BYTES, "bytes in a line")
             if len(foreign) < SAMPLE_BYTES and not chunk.isascii():
                 foreign += _foreign_cells(chunk)
     _check_is_text(path, start)

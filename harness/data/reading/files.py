@@ -64,7 +64,7 @@ def open_unpacked(path: Path) -> Iterator[IO[bytes]]:
         return
     unpack = next((each for magic, each in _UNPACKERS.items() if start.startswith(magic)), None)
     if unpack is None:
-        limits.check(path.name, path.stat().st_size, limits.MOST_UNPACKED_BYTES, "bytes")
+        limits.check(path.name, path.stat().st_size, limits.MAX_UNPACKED_BYTES, "bytes")
     with unpack(path) if unpack else path.open("rb") as stream:
         yield stream
 
@@ -80,5 +80,5 @@ def _only_member(path: Path, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
         raise InputError(f"{path.name} holds {len(members)} files ({names}). Unpack the table.")
     if members[0].flag_bits & 1:
         raise InputError(f"{path.name} is protected by a password. Unpack it first.")
-    limits.check(path.name, members[0].file_size, limits.MOST_UNPACKED_BYTES, "unpacked bytes")
+    limits.check(path.name, members[0].file_size, limits.MAX_UNPACKED_BYTES, "unpacked bytes")
     return members[0]

@@ -13,7 +13,7 @@ from harness.data.names import clean_name, loose_name
 from harness.data.reading.request import Request
 from harness.errors import InputError
 
-MOST_HEADER_ROWS = 4
+MAX_HEADER_ROWS = 4
 _VALUE = re.compile(
     rf"[-+−(]?[$€£¥]? ?[-+]?[.,]?\d[\d.,' ]*(?:[eE][-+]?\d+)?[-)]?(?: ?[%€$]| [^\d\s]{{1,6}})?"
     rf"|{DATE}|{CLOCK}|(?i:true|false|[-+]?inf)"
@@ -176,7 +176,7 @@ class _Head:
         header = [first]
         if first > 0 and self._names_groups(first - 1):
             header.insert(0, first - 1)
-        while len(header) < MOST_HEADER_ROWS and self._continues_header(header[-1] + 1):
+        while len(header) < MAX_HEADER_ROWS and self._continues_header(header[-1] + 1):
             header.append(header[-1] + 1)
         return header
 

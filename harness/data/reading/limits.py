@@ -2,14 +2,14 @@
 
 from harness.errors import InputError
 
-MOST_ROWS = 50_000_000
-MOST_COLUMNS = 1_000_000
-MOST_CELLS = 1_000_000_000
-MOST_UNPACKED_BYTES = 16 * 2**30
-MOST_LINE_BYTES = 64 * 2**20
+MAX_ROWS = 50_000_000
+MAX_COLUMNS = 1_000_000
+MAX_CELLS = 1_000_000_000
+MAX_UNPACKED_BYTES = 16 * 2**30
+MAX_LINE_BYTES = 64 * 2**20
 # A workbook's cells become Python objects, which take several times the room.
-MOST_WORKBOOK_CELLS = 100_000_000
-MOST_WORKBOOK_BYTES = 4 * 2**30
+MAX_WORKBOOK_CELLS = 100_000_000
+MAX_WORKBOOK_BYTES = 4 * 2**30
 
 
 def check(name: str, amount: int, most: int, unit: str) -> None:
@@ -21,6 +21,6 @@ def check(name: str, amount: int, most: int, unit: str) -> None:
 
 
 def check_shape(name: str, rows: int, columns: int) -> None:
-    check(name, rows, MOST_ROWS, "rows")
-    check(name, columns, MOST_COLUMNS, "columns")
-    check(name, rows * columns, MOST_CELLS, "cells")
+    check(name, rows, MAX_ROWS, "rows")
+    check(name, columns, MAX_COLUMNS, "columns")
+    check(name, rows * columns, MAX_CELLS, "cells")

@@ -42,7 +42,7 @@ def _check_size(name: str, metadata: pyarrow.parquet.FileMetaData) -> None:
     limits.check_shape(name, metadata.num_rows, metadata.num_columns)
     groups = range(metadata.num_row_groups)
     size = sum(metadata.row_group(group).total_byte_size for group in groups)
-    limits.check(name, size, limits.MOST_UNPACKED_BYTES, "unpacked bytes")
+    limits.check(name, size, limits.MAX_UNPACKED_BYTES, "unpacked bytes")
 
 
 def _store(table: Table, name: str, column: pa.ChunkedArray) -> None:

@@ -16,7 +16,7 @@ from harness.data.reading.dialect import Dialect
 from harness.errors import InputError
 
 # Arrow's reader pays for every column in every run; past this, one flat array is faster.
-MOST_ARROW_COLUMNS = 2000
+MAX_ARROW_COLUMNS = 2000
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
@@ -56,7 +56,7 @@ class RecordParser:
         if plain and self.dialect.quote in chunk:
             plain = f"{separator} {self.dialect.quote}" not in chunk
             plain = plain and chunk.count(self.dialect.quote) % 2 == 0
-        if plain and width <= MOST_ARROW_COLUMNS:
+        if plain and width <= MAX_ARROW_COLUMNS:
             try:
                 return self._read_tidy(chunk)
             except pa.ArrowInvalid:

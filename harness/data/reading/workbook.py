@@ -34,7 +34,7 @@ def read_workbook(request: Request) -> Table:
     if not sheet.height:
         raise no_rows(request)
     cells = sheet.height * sheet.width
-    limits.check(request.path.name, cells, limits.MOST_WORKBOOK_CELLS, "cells in a sheet")
+    limits.check(request.path.name, cells, limits.MAX_WORKBOOK_CELLS, "cells in a sheet")
     # Leading empty rows are put back, so that row numbers are those that the user sees.
     rows = [[""] * sheet.width] * (sheet.start or (0, 0))[0] + sheet.to_python()
     layout = find_layout(rows, request)
@@ -56,7 +56,7 @@ def _check_size(path: Path) -> None:
         return
     with zipfile.ZipFile(path) as archive:
         size = sum(part.file_size for part in archive.infolist())
-        limits.check(path.name, size, limits.MOST_WORKBOOK_BYTES, "unpacked bytes")
+        limits.check(path.name, size, limits.MAX_WORKBOOK_BYTES, "unpacked bytes")
         for name in archive.namelist():
             if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
                 with archive.open(name) as part:
@@ -69,10 +69,10 @@ def _check_extent(path: Path, start: bytes) -> None:
     if corner is None:
         return
     columns = sum((letter - 64) * 26**power for power, letter in enumerate(corner[1][::-1]))
-    if columns * int(corner[2]) > 2 * limits.MOST_WORKBOOK_CELLS:
+    if columns * int(corner[2]) > 2 * limits.MAX_WORKBOOK_CELLS:
         raise InputError(
             f"A sheet of {path.name} reaches cell {(corner[1] + corner[2]).decode()}, past the "
-            f"limit of {limits.MOST_WORKBOOK_CELLS:,} cells. Delete the rows and columns beyond "
+            f"limit of {limits.MAX_WORKBOOK_CELLS:,} cells. Delete the rows and columns beyond "
             "the table, or save it as CSV."
         )
 

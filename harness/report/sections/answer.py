@@ -6,13 +6,13 @@ from harness.report.blocks import Cell, Names, Table, direction, names_to_copy
 from harness.runs.reading import Run
 from harness.runs.wording import figure, heading, interval, reference_label
 
-_MOST_WARNINGS = 30
+_MAX_WARNINGS = 30
 
 
 def answer(result: dict[str, Any]) -> dict[str, Any]:
     kept, warnings = result["dataset"]["keep"], [note["message"] for note in result["warnings"]]
-    if (more := len(warnings) - _MOST_WARNINGS) > 0:
-        warnings[_MOST_WARNINGS:] = [f"And {more:,} more, in result.json."]
+    if (more := len(warnings) - _MAX_WARNINGS) > 0:
+        warnings[_MAX_WARNINGS:] = [f"And {more:,} more, in result.json."]
     note = "Outlined features are always kept." if kept else ""
     if not result["beats_baseline"] and result["selected"]:
         note += " This subset was picked, but nothing here shows that it predicts the target."

@@ -9,17 +9,17 @@ from harness.report.sections.importance import evidence_label
 from harness.runs import layout
 from harness.runs.reading import Run
 
-_MOST_ROWS, _MOST_EXCLUDED, _MOST_BYTES = 20_000, 500, 1_000_000
+_MAX_ROWS, _MAX_EXCLUDED, _MAX_BYTES = 20_000, 500, 1_000_000
 
 
 def fates(run: Run) -> dict[str, Any]:
     table = run.features
     is_excluded = table["kind"] == "excluded"
     # Excluded columns come last, but are the ones that a reader searches for in vain elsewhere.
-    excluded = [_row(row) for row in table[is_excluded].head(_MOST_EXCLUDED).itertuples()]
-    rows = [_row(row) for row in table[~is_excluded].head(_MOST_ROWS).itertuples()]
+    excluded = [_row(row) for row in table[is_excluded].head(_MAX_EXCLUDED).itertuples()]
+    rows = [_row(row) for row in table[~is_excluded].head(_MAX_ROWS).itertuples()]
     sizes = np.cumsum([len(f"{row[0]}{row[-1]}".encode()) + 40 for row in rows])
-    rows = rows[: np.searchsorted(sizes, _MOST_BYTES)] + excluded
+    rows = rows[: np.searchsorted(sizes, _MAX_BYTES)] + excluded
     note = ""
     if len(rows) < len(table):
         note = f"This page holds {len(rows):,} of {len(table):,} columns, the leading ones first; "

@@ -11,7 +11,7 @@ from harness.report.drawing import BLUE, GREY, add_legend, canvas, legend_room, 
 from harness.runs.reading import Run
 from harness.runs.wording import figure
 
-_MOST_CLASSES = 20
+_MAX_CLASSES = 20
 
 
 def fit_blocks(result: dict[str, Any]) -> list[Block]:
@@ -34,8 +34,8 @@ def _against_actual(actual: np.ndarray, predicted: np.ndarray, target: str, note
     ends = [actual.min(), actual.max()]
     axes.plot(ends, ends, color=GREY, linewidth=1.1, dashes=(5, 3))
     note += " On the dashed line, the prediction is exact."
-    if len(actual) > plots.MOST_POINTS:
-        note += f" A sample of {plots.MOST_POINTS:,} of {len(actual):,} is drawn."
+    if len(actual) > plots.MAX_POINTS:
+        note += f" A sample of {plots.MAX_POINTS:,} of {len(actual):,} is drawn."
     return Chart("predictions", "Predicted against actual", chart, note)
 
 
@@ -43,7 +43,7 @@ def _confusion(actual: np.ndarray, predicted: np.ndarray, classes: np.ndarray, n
     counts = np.zeros((len(classes), len(classes)), int)
     np.add.at(counts, (actual, predicted), 1)
     totals = counts.sum(axis=1)
-    shown = np.sort(np.argsort(-totals, kind="stable")[:_MOST_CLASSES])
+    shown = np.sort(np.argsort(-totals, kind="stable")[:_MAX_CLASSES])
     counts, names = counts[np.ix_(shown, shown)], [shortened(name, 16) for name in classes[shown]]
     shares = counts / totals[shown, None].clip(1)
     chart, image = plots.heatmap(

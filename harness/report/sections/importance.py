@@ -11,7 +11,7 @@ from harness.report.drawing import BLUE, PALE, add_legend, canvas, room_for, sho
 from harness.runs.reading import Run
 from harness.selectors.collinear import CollinearSelector
 
-_MOST_BARS = 30
+_MAX_BARS = 30
 
 
 class Bar(NamedTuple):
@@ -49,7 +49,7 @@ def importance(run: Run) -> Importance | None:
     table = table[table["selected"] | table["rank"].notna() | (table["share_of_folds"] > 0)]
     if table.empty:
         return None
-    shown, folds = table.head(_MOST_BARS), range(len(run.result["validation"]["by_fold"]))
+    shown, folds = table.head(_MAX_BARS), range(len(run.result["validation"]["by_fold"]))
     # An unranked feature's evidence may come from another stage, on another scale.
     values = shown["evidence"].where(shown["rank"].notna() | shown["selected"]).to_numpy(float)
     starts, lengths = _extents(values)

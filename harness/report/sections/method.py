@@ -21,7 +21,7 @@ from harness.runs import layout
 from harness.runs.reading import Run
 from harness.runs.wording import figure, setting_text
 
-_MOST_ROWS, _MOST_NAMED, _MOST_UNNAMED = 100, 20, 300
+_MAX_ROWS, _MAX_NAMED, _MAX_UNNAMED = 100, 20, 300
 
 
 def method_blocks(run: Run) -> list[Block]:
@@ -67,7 +67,7 @@ def _curve(curve: dict[str, Any], selected: int) -> Chart:
 
 def _steps(curve: dict[str, Any]) -> Table:
     steps = list(zip(curve["n_features"], curve["feature"], curve["score"], strict=True))
-    rows = [[f"{n:,}", name, figure(score, steps[0][2])] for n, name, score in steps[:_MOST_ROWS]]
+    rows = [[f"{n:,}", name, figure(score, steps[0][2])] for n, name, score in steps[:_MAX_ROWS]]
     note = "Each subset is the one above it and one more feature."
     if len(rows) < len(steps):
         note += f" The first {len(rows)} of {len(steps):,}; {layout.DETAILS} has all."
@@ -76,7 +76,7 @@ def _steps(curve: dict[str, Any]) -> Table:
 
 def _named_matrix(matrix: dict[str, Any], **options: Any) -> Figure:
     """Rows are named and numbered, so that the columns need only numbers."""
-    names = matrix["features"][:_MOST_NAMED]
+    names = matrix["features"][:_MAX_NAMED]
     values = np.array(matrix["matrix"], float)[: len(names), : len(names)]
     rows = [f"{shortened(name, 21)} · {at}" for at, name in enumerate(names, 1)]
     step = 1 if len(names) <= 10 else 5
@@ -88,8 +88,8 @@ def _correlations(matrix: dict[str, Any]) -> Chart:
     scale = f"{matrix['method'].capitalize()} r"
     chart = _named_matrix(matrix, scale=scale, cmap="RdBu_r", vmin=-1, vmax=1)
     note = "The most collinear pairs come first. Columns are numbered as the rows are."
-    if len(matrix["features"]) > _MOST_NAMED:
-        note += f" Only {_MOST_NAMED} features are shown."
+    if len(matrix["features"]) > _MAX_NAMED:
+        note += f" Only {_MAX_NAMED} features are shown."
     return Chart("correlation", "Correlation between features", chart, note)
 
 
@@ -101,7 +101,7 @@ def _strongest_pair(pair: dict[str, Any]) -> Chart:
 
 
 def _pairs(pairs: list[dict[str, Any]]) -> Table:
-    rows = [[each["dropped"], each["kept"], f"{each['r']:.3f}"] for each in pairs[:_MOST_ROWS]]
+    rows = [[each["dropped"], each["kept"], f"{each['r']:.3f}"] for each in pairs[:_MAX_ROWS]]
     note = ""
     if len(rows) < len(pairs):
         note = f"The strongest {len(rows)} of {len(pairs):,}; {layout.FEATURES} has all."
@@ -113,8 +113,8 @@ def _grey(matrix: dict[str, Any]) -> list[Chart]:
     options: dict[str, Any] = {"scale": "grey relational grade", "cmap": "Blues"}
     note = "How closely each column's feature follows the row's. The best features come first."
     charts = [Chart("grey", "Grey relational grades", _named_matrix(matrix, **options), note)]
-    if len(matrix["features"]) > _MOST_NAMED:
-        values = np.array(matrix["matrix"], float)[:_MOST_UNNAMED, :_MOST_UNNAMED]
+    if len(matrix["features"]) > _MAX_NAMED:
+        values = np.array(matrix["matrix"], float)[:_MAX_UNNAMED, :_MAX_UNNAMED]
         chart, _ = plots.heatmap(values, [], [], **options)
         title = f"Grey relational grades among {len(values)} features"
         charts.append(Chart("grey_overview", title, chart, "In the same order, from the top left."))

@@ -6,15 +6,15 @@ from harness.data.notes import count, listing
 from harness.report.blocks import Table
 from harness.runs.wording import figure, folds_phrase, setting_text
 
-_MOST_DECISIONS = 50
+_MAX_DECISIONS = 50
 _GROUPS = ("transforms", "selector", "model", "search", "validation")
 _RESAMPLED = {"shuffled": "rows", "groups": "whole groups", "time": "blocks of time"}
 
 
 def record(result: dict[str, Any]) -> dict[str, Any]:
     decisions = [note["message"] for note in result["decisions"]]
-    if (more := len(decisions) - _MOST_DECISIONS) > 0:
-        decisions[_MOST_DECISIONS:] = [f"And {more:,} more, in result.json."]
+    if (more := len(decisions) - _MAX_DECISIONS) > 0:
+        decisions[_MAX_DECISIONS:] = [f"And {more:,} more, in result.json."]
     choices = [f"{key}={name}" for key, name in result["choices"].items() if key in _GROUPS][::-1]
     return {
         "tables": [_reading(result["dataset"]), _folds(result)],

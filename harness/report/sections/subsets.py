@@ -26,7 +26,7 @@ from harness.runs import layout
 from harness.runs.reading import Run
 from harness.runs.wording import figure, interval, key_label, setting_text
 
-_MOST_ROWS, _MOST_NAMES, _MOST_CELLS_A_SIDE = 100, 25, 20
+_MAX_ROWS, _MAX_NAMES, _MAX_CELLS_A_SIDE = 100, 25, 20
 _MARKS: dict[str, dict[str, Any]] = {
     "best": {"marker": "o", "ms": 11, "mec": ORANGE, "label": "best"},
     "smallest": {"marker": "s", "ms": 9, "mec": INK, "label": "smallest tied with it"},
@@ -64,7 +64,7 @@ def _curve(result: dict[str, Any], scored: pd.DataFrame, keys: list[str]) -> Cha
     x, y, margin = leaders["x"], leaders["score"], (leaders["high"] - leaders["low"]) / 2
     low, high = np.clip([y - margin, y + margin], *METRICS[result["metric"]].bounds)
     axes.fill_between(x, low, high, color=BLUE, alpha=0.13, linewidth=0)
-    others = swept.drop(leaders.index).head(plots.MOST_POINTS)
+    others = swept.drop(leaders.index).head(plots.MAX_POINTS)
     axes.plot(others["x"], others["score"], "o", color=PALE, ms=3)
     axes.plot(x, y, "o-", color=BLUE, zorder=3)
     for line in lines:
@@ -125,7 +125,7 @@ def _heatmap(result: dict[str, Any], table: pd.DataFrame, across: str, down: str
 
 
 def _thinned(labels: Any) -> list[str]:
-    step = -(-len(labels) // _MOST_CELLS_A_SIDE)
+    step = -(-len(labels) // _MAX_CELLS_A_SIDE)
     return ["" if at % step else shortened(label, 14) for at, label in enumerate(labels)]
 
 
@@ -134,7 +134,7 @@ def _shown(run: Run) -> pd.DataFrame:
     place = table["score"].rank(
         method="first", ascending=not run.result["higher_is_better"], na_option="bottom"
     )
-    return table[table["best"] | table["smallest"] | (place <= _MOST_ROWS)]
+    return table[table["best"] | table["smallest"] | (place <= _MAX_ROWS)]
 
 
 def _scores(run: Run, shown: pd.DataFrame, keys: list[str]) -> Table:
@@ -175,7 +175,7 @@ def _members(shown: pd.DataFrame, keys: list[str]) -> Table:
     rows = [
         [
             *(setting_text(row[key]) for key in keys),
-            row["error"] or listing(row["features"], _MOST_NAMES),
+            row["error"] or listing(row["features"], _MAX_NAMES),
         ]
         for row in shown.to_dict("records")
     ]

@@ -37,7 +37,7 @@ class Variant(NamedTuple):
     key: str
 
 
-class Workbench:
+class Evaluator:
     def __init__(
         self,
         data: Data,
@@ -67,9 +67,9 @@ class Workbench:
             )
         return self._variants[name]
 
-    def notebook(self, fold: Fold) -> dict[str, Any]:
+    def memo(self, fold: Fold) -> dict[str, Any]:
         """What selectors of this kind have learnt on the fold."""
-        return self._cache.get(self._notebook_key(fold)) or {}
+        return self._cache.get(self._memo_key(fold)) or {}
 
     def subsets(
         self, requests: Sequence[tuple[Fold, Setting | None]], stage: str = ""
@@ -85,14 +85,14 @@ class Workbench:
             if key not in found:
                 missing[fold][key] = variant.estimator
         folds = list(missing)
-        notebooks = [self.notebook(fold) for fold in folds]
+        memos = [self.memo(fold) for fold in folds]
         tasks: list[Task] = [
-            (select_task, (fold, list(missing[fold].values()), notebook, self._n_features))
-            for fold, notebook in zip(folds, notebooks, strict=True)
+            (select_task, (fold, list(missing[fold].values()), memo, self._n_features))
+            for fold, memo in zip(folds, memos, strict=True)
         ]
-        for at, (subsets, notebook) in self._run(tasks, stage):
-            if notebook:
-                self._cache.put(self._notebook_key(folds[at]), notebook)
+        for at, (subsets, memo) in self._run(tasks, stage):
+            if memo:
+                self._cache.put(self._memo_key(folds[at]), memo)
             self._store(found, missing[folds[at]], subsets)
         return [found[key] for key in keys]
 
@@ -142,6 +142,6 @@ class Workbench:
             if not isinstance(value, Failure):
                 self._cache.put(key, value)
 
-    def _notebook_key(self, fold: Fold) -> str:
+    def _memo_key(self, fold: Fold) -> str:
         kind, data = type(self._bases["selector"]), self.data
-        return digest("notebook", fold.key, kind, self._code["selector"], data.keep, data.metric)
+        return digest("memo", fold.key, kind, self._code["selector"], data.keep, data.metric)

@@ -8,7 +8,7 @@ from harness.models.logistic import link, outputs_of
 _TOLERANCE = 1e-12
 
 
-class SparseLinear:
+class ElasticNetPath:
     """Minimises mean loss + penalty x (l1_ratio |w| + (1 - l1_ratio) w² / 2), for centred `X`.
 
     Coordinate descent runs on the Gram matrix of a working set, which grows until no other
