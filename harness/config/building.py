@@ -67,7 +67,9 @@ class Builder:
         """The task's block, then the metric's, then the top level. A null means the default."""
         own = {name: value for name, value in node.items() if name not in _BLOCKS}
         # With its own `_target_`, a model owes nothing to the blocks of the file that it replaces.
-        is_replaced = "_target_" in own and all("_target_" in (node.get(t) or {}) for t in TASKS)
+        is_replaced = "_target_" in own and all(
+            "_target_" in (node.get(t) or {}) for t in TASKS[:2]
+        )
         blocks = [] if is_replaced else [self.task, self.metric]
         params: dict[str, Any] = {}
         for part in (*(node.get(name) or {} for name in blocks), own):
