@@ -1,6 +1,6 @@
 """Imputing, deriving, scaling and encoding: all that is fitted before a selector sees a fold."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -10,7 +10,10 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 
 from harness.data.columns import Columns, blocks, take_columns
+from harness.data.encoding import MAX_NATIVE_LEVELS, Levels
+from harness.data.folds import Rows
 from harness.data.seeding import seeded
+from harness.data.target import Target
 from harness.data.transforms import ClippedScaler
 from harness.errors import InputError, require_number
 
@@ -26,6 +29,8 @@ class Layout:
     categorical: np.ndarray
     widths: np.ndarray
     unusable: np.ndarray  # why a feature cannot be chosen, or ""
+    indicators: np.ndarray | None = None  # for each column; None if `categorical` tells
+    reads: Mapping[str, Sequence[str]] | None = None  # raw columns of bundles and derived features
 
     @classmethod
     def numeric(cls, names: list[str], numbers: Any) -> Self:
@@ -47,7 +52,12 @@ class Layout:
 
     @cached_property
     def is_indicator(self) -> np.ndarray:
-        return self.categorical[self.owner]
+        return self.categorical[self.owner] if self.indicators is None else self.indicators
+
+    @cached_property
+    def members(self) -> list[Sequence[str]]:
+        """The raw columns that each feature reads."""
+        return [(self.reads or {}).get(name, [name]) for name in self.names]
 
     @cached_property
     def usable(self) -> np.ndarray:
@@ -67,7 +77,9 @@ class Layout:
 
     def take(self, features: np.ndarray) -> "Layout":
         fields = (self.names, self.categorical, self.widths, self.unusable)
-        return Layout(*(field[features] for field in fields))
+        indicators = None if self.indicators is None else self.indicators[self.columns(features)]
+        names, categorical, widths, unusable = (field[features] for field in fields)
+        return Layout(names, categorical, widths, unusable, indicators, self.reads)
 
 
 class Transforms(BaseEstimator):
@@ -104,9 +116,17 @@ class Transforms(BaseEstimator):
                 )
 
     def fit_transform(
-        self, columns: Columns, y: Any = None, copy: bool = True, seed: int = 0
+        self,
+        columns: Columns,
+        target: Any = None,
+        copy: bool = True,
+        seed: int = 0,
+        *,
+        rows: Rows | None = None,
+        bundles: Mapping[str, Sequence[str]] | None = None,
     ) -> np.ndarray:
         """With `copy=False`, `columns.numbers` is used up."""
+        y = target.values if isinstance(target, Target) else target
         # The standard scaler sorts every column too, and with nothing to impute once is enough.
         sorts_once = columns.is_complete and self.scale == "standard" and not self.derive
         width = columns.numbers.shape[1]
@@ -135,12 +155,29 @@ class Transforms(BaseEstimator):
 
     def observed(self, columns: Columns) -> np.ndarray:
         """The same matrix in the columns' own units, with missing cells left missing."""
+        return self._assemble(self._with_blanks(columns), columns)
+
+    def native(self, columns: Columns) -> np.ndarray:
+        """One column for each raw or derived one: own units, NaN for blanks, numbered levels."""
+        numbers, is_level = self._with_blanks(columns), self.native_layout_.is_indicator
+        if not is_level.any():
+            return numbers
+        matrix = np.empty((len(columns), len(is_level)), order="F")
+        matrix[:, ~is_level] = numbers
+        for at, codes, labels, levels in zip(
+            np.flatnonzero(is_level), columns.codes.T, columns.levels, self.numbered_, strict=True
+        ):
+            number = levels.of(codes, labels)
+            matrix[:, at] = np.where(number < len(levels), number, np.nan)
+        return matrix
+
+    def _with_blanks(self, columns: Columns) -> np.ndarray:
         if not self.derive_:
-            return self._assemble(columns.numbers, columns)
+            return columns.numbers
         numbers = self._derive(self._impute(columns, copy=True))
         absent = np.column_stack([np.isnan(columns.numbers), np.zeros(len(columns), bool)])
         numbers[absent[:, self.sources_]] = np.nan
-        return self._assemble(numbers, columns)
+        return numbers
 
     def _scalers(self) -> Sequence[Any]:
         return [ClippedScaler()] if self.scale == "standard" else self.scale
@@ -186,11 +223,12 @@ class Transforms(BaseEstimator):
         unusable = np.full(len(categorical), "", dtype=object)
         unusable[np.flatnonzero(~categorical)[constant]] = CONSTANT
         unusable[np.flatnonzero(~categorical)[missing > self.max_missing]] = MOSTLY_MISSING
-        self.levels_ = []
+        self.levels_, self.numbered_ = [], []
         for at, codes, levels in zip(
             np.flatnonzero(categorical), columns.codes.T, columns.levels, strict=True
         ):
             counts = np.bincount(codes, minlength=len(levels))
+            self.numbered_.append(Levels.commonest(levels, counts, MAX_NATIVE_LEVELS, 1))
             common = np.sort(np.argsort(-counts, kind="stable")[: self.max_levels])
             common = common[counts[common] >= self.min_level_rows]
             self.levels_.append({level: slot for slot, level in enumerate(levels[common])})
@@ -201,6 +239,7 @@ class Transforms(BaseEstimator):
                 unusable[at] = CONSTANT if counts.max() == len(codes) else "only rare levels"
         names = np.array([*columns.names, *derived], dtype=object)
         self.layout_ = Layout(names, categorical, widths, unusable)
+        self.native_layout_ = Layout(names, categorical, np.ones_like(widths), unusable)
 
     def _assemble(self, numbers: np.ndarray, columns: Columns) -> np.ndarray:
         layout = self.layout_

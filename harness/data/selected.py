@@ -15,11 +15,16 @@ from harness.errors import InputError
 class SelectedFeatures(BaseEstimator):
     """A fitted pipeline step: a DataFrame with the `needs` columns in, the model's matrix out."""
 
-    def __init__(self, transforms: Transforms, inputs: pd.Series, features: np.ndarray) -> None:
+    native = False
+
+    def __init__(
+        self, transforms: Transforms, inputs: pd.Series, features: np.ndarray, native: bool = False
+    ) -> None:
         """`inputs` says of each training column, by name, whether it is categorical."""
         self.transforms = transforms
         self.inputs = inputs
         self.features = features
+        self.native = native
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find which columns the features need, and confirm it on the sample `X`."""
@@ -32,7 +37,9 @@ class SelectedFeatures(BaseEstimator):
         in_full = self.transform(X)
         self.needs_ = self.inputs.index[needed].tolist()
         # A scaler that mixes columns, or a feature derived from many, needs all the numbers.
-        if (sources[self.features] < 0).any() or not np.allclose(self.transform(X), in_full):
+        if (sources[self.features] < 0).any() or not np.allclose(
+            self.transform(X), in_full, equal_nan=True
+        ):
             self.needs_ = self.inputs.index[needed | is_numeric].tolist()
         return self
 
@@ -47,14 +54,17 @@ class SelectedFeatures(BaseEstimator):
         parts = []
         for rows in blocks(len(frame), len(kinds), cells=1 << 24):
             columns = Columns.of(frame.iloc[rows].reindex(columns=self.inputs.index), kinds)
-            matrix = self.transforms.transform(columns)
-            parts.append(matrix[:, self.transforms.layout_.columns(self.features)])
+            if self.native:
+                matrix, layout = self.transforms.native(columns), self.transforms.native_layout_
+            else:
+                matrix, layout = self.transforms.transform(columns), self.transforms.layout_
+            parts.append(matrix[:, layout.columns(self.features)])
         return np.vstack(parts)
 
     def far_out(self, frame: pd.DataFrame) -> dict[str, int]:
         """How many cells of each column the standard scaler clips, beyond any that it has seen."""
         scaler = next(iter(self.transforms.scale_), None)
-        if not isinstance(scaler, ClippedScaler):
+        if self.native or not isinstance(scaler, ClippedScaler):
             return {}
         columns = Columns.of(frame[self.needs_], self.inputs[self.needs_].to_numpy())
         at = self.inputs.index[~self.inputs].get_indexer(columns.numeric_names)
@@ -66,6 +76,8 @@ class SelectedFeatures(BaseEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         layout = self.transforms.layout_
+        if self.native:
+            return layout.names[self.features]
         levels = dict(zip(np.flatnonzero(layout.categorical), self.transforms.levels_, strict=True))
         names = []
         for at in self.features:

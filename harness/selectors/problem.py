@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy import sparse
 
-from harness.data.columns import blocks, in_columns, take_columns, take_rows
+from harness.data.columns import Columns, blocks, in_columns, take_columns, take_rows
 from harness.data.folds import Rows, Split
-from harness.data.prepare import CONSTANT, Layout, is_constant
+from harness.data.prepare import CONSTANT, Layout, Transforms, is_constant
 from harness.data.target import Target
 from harness.evidence.metrics import Metric
 from harness.fingerprint import digest
@@ -35,6 +35,42 @@ class Problem:
     load_observed: Callable[[], Any]
     memo: dict[str, Any] = field(default_factory=dict)
     key: str = ""
+    load_native: Callable[[], Any] = field(default=lambda: None)
+    native_layout: Layout = None  # type: ignore[assignment]
+
+    @classmethod
+    def of(
+        cls,
+        transforms: Transforms,
+        matrix: Any,
+        load_columns: Callable[[], Columns],
+        *,
+        keep: np.ndarray,
+        target: Target,
+        rows: Rows,
+        metric: Metric,
+        seed: int,
+        memo: dict[str, Any] | None = None,
+    ) -> "Problem":
+        """From fitted `transforms`, the `matrix` that fitting gave, and the same rows untouched."""
+        return cls(
+            layout=transforms.layout_,
+            native_layout=transforms.native_layout_,
+            keep=keep,
+            target=target,
+            rows=rows,
+            metric=metric,
+            seed=seed,
+            load_scaled=lambda: matrix,
+            load_observed=lambda: transforms.observed(load_columns()),
+            load_native=lambda: transforms.native(load_columns()),
+            memo={} if memo is None else memo,
+        )
+
+    @cached_property
+    def native(self) -> Any:
+        """A column for each raw or derived one: own units, NaN for blanks, numbered levels."""
+        return self.load_native()
 
     @cached_property
     def scaled(self) -> Any:
@@ -114,6 +150,8 @@ class Problem:
                 keep=self.keep[features],
                 load_scaled=lambda: take_columns(self.scaled, columns),
                 load_observed=lambda: take_columns(self.observed, columns),
+                native_layout=self.native_layout and self.native_layout.take(features),
+                load_native=lambda: take_columns(self.native, self.native_layout.columns(features)),
                 key=key,
             )
         return self.scratch["taken"]
@@ -121,11 +159,12 @@ class Problem:
     def subsample(self, rows: np.ndarray) -> "Problem":
         scaled = take_rows(self.scaled, rows)
         constant = self.layout.total(~is_constant(scaled) * 1) == 0
+        unusable = np.where(constant, CONSTANT, self.layout.unusable)
         return replace(
             self,
-            layout=replace(
-                self.layout, unusable=np.where(constant, CONSTANT, self.layout.unusable)
-            ),
+            layout=replace(self.layout, unusable=unusable),
+            native_layout=self.native_layout and replace(self.native_layout, unusable=unusable),
+            load_native=lambda: take_rows(self.native, rows),
             target=self.target.take(rows),
             rows=self.rows.take(rows),
             load_scaled=lambda: scaled,

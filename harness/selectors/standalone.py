@@ -10,7 +10,7 @@ from sklearn.utils.validation import validate_data
 
 from harness.data.columns import Columns, mask_of
 from harness.data.folds import Rows
-from harness.data.prepare import Layout, encode
+from harness.data.prepare import Layout, Transforms
 from harness.data.target import Target
 from harness.evidence.metrics import metric_for
 from harness.selectors.problem import Problem
@@ -35,18 +35,40 @@ def standalone_problem(selector: Any, X: Any, y: Any, groups: Any, time: Any) ->
     X, y = validated(selector, X, y, "csc" if get_tags(selector).input_tags.sparse else False)
     count = X.shape[0]
     target = Target(np.zeros(count)) if y is None else Target.of(y, task_of(selector))
+    rows, metric = Rows.of(count, groups, time), metric_for(None, target)
+    seed = selector.random_state if isinstance(selector.random_state, int) else 0
     if sparse.issparse(X):
-        scaled = observed = check_array(sparse.csc_array(X), accept_sparse=True)
-        layout = Layout.numeric([f"x{at}" for at in range(X.shape[1])], scaled)
+        numbers = check_array(sparse.csc_array(X), accept_sparse=True)
+        names = [f"x{at}" for at in range(X.shape[1])]
     else:
         columns = Columns.of(X, order="K")
         selector.check_columns(columns)
-        layout, scaled, observed = encode(columns)
-    keep = mask_of(selector.keep, layout.names.tolist())
-    rows = Rows.of(count, groups, time)
-    seed = selector.random_state if isinstance(selector.random_state, int) else 0
+        numbers, names = columns.numbers, columns.names
+        if columns.categorical.any() or not columns.is_complete:
+            transforms = Transforms(scale=(), max_missing=1.0)
+            matrix, keep = transforms.fit_transform(columns), mask_of(selector.keep, names)
+            return Problem.of(
+                transforms,
+                matrix,
+                lambda: columns,
+                keep=keep,
+                target=target,
+                rows=rows,
+                metric=metric,
+                seed=seed,
+            )
+    layout, keep = Layout.numeric(names, numbers), mask_of(selector.keep, names)
     return Problem(
-        layout, keep, target, rows, metric_for(None, target), seed, lambda: scaled, lambda: observed
+        layout,
+        keep,
+        target,
+        rows,
+        metric,
+        seed,
+        lambda: numbers,
+        lambda: numbers,
+        load_native=lambda: numbers,
+        native_layout=layout,
     )
 
 
