@@ -4,7 +4,8 @@ from typing import Any
 
 from harness.cli.terminal import say, show_notes, show_table, shown_path
 from harness.data.notes import listing
-from harness.runs.wording import about, figure, interval, short_labels, winner_sentence
+from harness.runs.verdict import winner_parts
+from harness.runs.wording import about, format_number, interval, short_labels
 
 _MAX_RUNS, _MAX_SUBSETS = 40, 5
 
@@ -16,7 +17,7 @@ def show_comparison(comparison: dict[str, Any]) -> None:
         data = about(group["dataset"], group["target"], group["rows"])
         say(" · ".join([*data, group["folds"], group["metric_label"]]), "dim")
         say()
-        say(winner_sentence(group), "bold")
+        say(" ".join(winner_parts(group)), "bold")
         say()
         notes = {
             (note["kind"], *(note["columns"] or [note["message"]])): note
@@ -42,12 +43,12 @@ def _show_runs(group: dict[str, Any]) -> None:
     rows = []
     for rank, (run, label) in enumerate(zip(runs, labels, strict=True)):
         against = run["against_leader"]
-        gap = f"{figure(against['gain'], like, signed=True)} {interval(against, like)}"
+        gap = f"{format_number(against['gain'], like, signed=True)} {interval(against, like)}"
         rows.append(
             [
                 label,
                 run["n_features"],
-                figure(run["score"], like),
+                format_number(run["score"], like),
                 "yes" if run["beats_baseline"] else "no",
                 gap if rank else "leader",
                 f"{run['stability']:.2f}",
@@ -76,7 +77,7 @@ def _show_subsets(group: dict[str, Any]) -> None:
     say(f"Winner ({len(winner['selected'])}): {listing(winner['selected'], 20)}")
     say(f"  {shown_path(winner['path'])}", "dim", wrap=False)
     if smallest["n_features"] < len(winner["selected"]):
-        score = f"{group['metric_label']} {figure(smallest['score'], like)}"
+        score = f"{group['metric_label']} {format_number(smallest['score'], like)}"
         say(
             f"Smallest tied with it ({smallest['n_features']}, {score}): "
             + listing(smallest["features"], 20)
@@ -92,7 +93,7 @@ def _show_subsets(group: dict[str, Any]) -> None:
             f"The smallest, with their {group['metric_label']}:"
         )
         for subset in subsets[:_MAX_SUBSETS]:
-            say(f"  {figure(subset['score'], like)}  {listing(subset['features'], 8)}")
+            say(f"  {format_number(subset['score'], like)}  {listing(subset['features'], 8)}")
     winning = sum(run["beats_baseline"] for run in group["runs"])
     agreed = [
         f"{each['feature']} ({each['runs']})" for each in group["agreement"] if each["share"] > 0.5

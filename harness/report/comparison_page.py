@@ -11,7 +11,8 @@ from harness.report.comparison_charts import comparison_charts
 from harness.report.drawing import house_style
 from harness.report.page import save_charts, write_page
 from harness.runs import layout
-from harness.runs.wording import about, figure, interval, winner_sentence
+from harness.runs.verdict import winner_parts
+from harness.runs.wording import about, format_number, interval
 
 _MAX_RUNS, _MAX_SUBSETS, _MAX_WARNINGS, _MAX_GROUPS_DRAWN = 500, 30, 10, 5
 
@@ -51,7 +52,7 @@ def _group(group: dict[str, Any], home: Path, drawn: bool) -> dict[str, Any]:
             count(len(group["runs"]), "run"),
         ],
         "reason": group["reason"],
-        "verdict": winner_sentence(group),
+        "verdict": " ".join(winner_parts(group)),
         "beats": group["winner"]["beats_baseline"],
         "warnings": messages,
         "subsets": _subsets_to_copy(group),
@@ -64,7 +65,7 @@ def _subsets_to_copy(group: dict[str, Any]) -> list[Names]:
     winner, smallest = group["winner"], group["smallest"]
     subsets = [names_to_copy("The winner's features", winner["selected"])]
     if winner["beats_baseline"] and smallest["n_features"] < len(winner["selected"]):
-        score = figure(smallest["score"], winner["references"]["baseline"]["value"])
+        score = format_number(smallest["score"], winner["references"]["baseline"]["value"])
         note = f"{group['metric_label']} {score}, from {_labels(group)[smallest['path']]}."
         subsets.append(names_to_copy("Smallest subset tied with it", smallest["features"], note))
     return subsets
@@ -81,10 +82,10 @@ def _ranking(group: dict[str, Any], home: Path) -> Table:
             str(rank),
             Cell(run["label"], "name", link=_link(run["path"], home)),
             f"{run['n_features']:,}",
-            Cell(figure(run["score"], like), remark=interval(run, like, signed=False)),
+            Cell(format_number(run["score"], like), remark=interval(run, like, signed=False)),
             yes_or_no(run["beats_baseline"]),
             "leader" if rank == 1 else _gap(run["against_leader"], like),
-            figure(run["stability"], 10.0),
+            format_number(run["stability"], 10.0),
             f"{run['seconds']:.1f} s",
             _relative(run["path"], home),
         ]
@@ -100,7 +101,7 @@ def _ranking(group: dict[str, Any], home: Path) -> Table:
 
 
 def _gap(against: dict[str, Any], like: float) -> Cell:
-    return Cell(figure(against["gain"], like, signed=True), remark=interval(against, like))
+    return Cell(format_number(against["gain"], like, signed=True), remark=interval(against, like))
 
 
 def _subsets(group: dict[str, Any]) -> Table:
@@ -108,7 +109,7 @@ def _subsets(group: dict[str, Any]) -> Table:
     rows: list[list[str | Cell]] = [
         [
             f"{each['n_features']:,}",
-            figure(each["score"], like),
+            format_number(each["score"], like),
             Cell(listing(each["features"], 20), "name"),
             labels[each["path"]],
         ]

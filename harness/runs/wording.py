@@ -1,98 +1,54 @@
-"""A run's verdict in plain words, and the names and figures that every display shares."""
+"""The names, numbers and phrases that the terminal and the pages share."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
-from harness.data.notes import count, listing
-from harness.evidence.baselines import TRIVIAL
+from harness.data.notes import count
+
+Result = Mapping[str, Any]
+
+# Every other reference predicts without any column.
+_WITH_COLUMNS = ("all_features", "random", "kept_only", "current")
+# For each metric: what predictions with a score do, and what the score means.
+_METRICS = {
+    "mae": ("miss by {} on average", "the average size of a miss, in the target's units"),
+    "rmse": (
+        "typically miss by {}",
+        "the size of a typical miss, in the target's units, with large misses counting more",
+    ),
+    "r2": ("", "the share of the target's variation that is explained: 1 is all, 0 is none"),
+    "roc_auc": (
+        "",
+        "the chance that a row of a class is ranked above a row outside it: "
+        "0.5 is a coin toss, 1 is perfect",
+    ),
+    "average_precision": (
+        "",
+        "how many of the top-ranked rows truly belong to the class, averaged over cut-offs: "
+        "1 is perfect",
+    ),
+    "accuracy": ("", "the share of rows that are given the right class"),
+    "balanced_accuracy": (
+        "",
+        "the share of each class that is recognised, averaged over the classes: 1 is perfect",
+    ),
+    "f1": ("", "a balance of missed cases and false alarms: 1 is neither"),
+    "log_loss": ("", "a penalty for giving the true class a low probability: 0 is perfect"),
+    "brier": ("", "the average squared error of the predicted probabilities: 0 is perfect"),
+    "poisson": ("", "how far the counts lie from those predicted: 0 is perfect"),
+    "tweedie": ("", "how far the amounts lie from those predicted: 0 is perfect"),
+    "c_index": (
+        "",
+        "the chance that, of two rows, the one with the earlier event is given the higher risk: "
+        "0.5 is a coin toss, 1 is perfect",
+    ),
+}
 
 
-def verdict_sentence(result: dict[str, Any], smallest: dict[str, Any], any_beats: bool) -> str:
-    """`smallest` is the smallest candidate tied with the best."""
-    references, size, total = result["references"], len(result["selected"]), result["n_features"]
-    baseline = result["baseline_label"]
-    if not result["beats_baseline"]:
-        unbeaten = [n for n in TRIVIAL if n in references and references[n]["verdict"] != "better"]
-        subject = "The selected subset is not" if any_beats else "No subset is"
-        if "baseline" in unbeaten:
-            return f"{subject} shown to beat the {baseline}."
-        rival = reference_label(result, unbeaten[0])
-        return (
-            f"{subject} shown to beat both the {baseline} and the {rival}, which needs no features."
-        )
-    s = "s" if size == 1 else ""
-    sentence = f"{count(size, 'feature')} beat{s} the {baseline}"
-    everything = references.get("all_features")
-    if size == total and size > 1:
-        sentence = f"All {sentence}"
-    elif everything and size < total and not everything.get("blown_up"):
-        does = "does" if size == 1 else "do"
-        sentence += {
-            "better": f", and {does} better than all {total:,}",
-            "unclear": f", and cannot be told apart from all {total:,}",
-            "worse": f", but {does} worse than all {total:,}",
-        }[everything["verdict"]]
-    sentence += "."
-    if smallest["n_features"] < size:
-        score = figure(smallest["score"], references["baseline"]["value"])
-        fewer = f"{smallest['n_features']:,} ({result['metric_label']} {score})"
-        sentence += f" As few as {fewer} cannot be shown to do worse."
-    elif size == total and result["n_candidates"] > 1:
-        sentence += " No smaller subset that was tried does as well."
-    return sentence
-
-
-def leak_sentence(warnings: list[dict[str, Any]], used: list[str]) -> str:
-    leaks = [name for note in warnings if note["kind"] == "leak" for name in note["columns"]]
-    resting = [name for name in dict.fromkeys(leaks) if name in used]
-    if not resting:
-        return ""
-    return f" This verdict rests on {listing(resting)}, which may give the target away (a leak)."
-
-
-def reference_label(result: dict[str, Any], name: str) -> str:
-    kept = len(result["dataset"]["keep"])
-    size = f"{kept} + {len(result['selected']) - kept}" if kept else str(len(result["selected"]))
-    return {
-        "selected": f"selected ({size})",
-        "baseline": result["baseline_label"],
-        "mean": "mean baseline",
-        "drift": "last value + drift",
-        "recent": "recent classes",
-        "all_features": "all features",
-        "random": f"random {size}",
-        "kept_only": f"kept only ({kept})",
-    }[name]
-
-
-def folds_phrase(validation: dict[str, Any]) -> str:
-    kinds = {
-        "shuffled": "shuffled folds",
-        "groups": "folds of whole groups",
-        "time": "folds forward in time",
-    }
-    phrase = f"{validation['folds']} {kinds[validation['scheme']]}"
-    if validation["repeats"] > 1:
-        phrase += f" x {validation['repeats']}"
-    if validation["holdout"]:
-        phrase += f", then {validation['holdout']['test_rows']:,} held-out rows"
-    return phrase
-
-
-def heading(result: dict[str, Any]) -> list[str]:
-    dataset = result["dataset"]
-    kept = f" ({len(dataset['keep'])} always kept)" if dataset["keep"] else ""
-    return [
-        *about(dataset["name"], dataset["target"], dataset["rows"]),
-        count(result["n_features"], "feature") + kept,
-        folds_phrase(result["validation"]),
-        result["metric_label"],
-    ]
-
-
-def figure(value: float | None, like: float | None, signed: bool = False) -> str:
+def format_number(value: float | None, like: float | None, signed: bool = False) -> str:
     """`value` with the decimals that show `like`, a typical score, to about four digits."""
     if value is None or not math.isfinite(value):
         return "-"
@@ -103,27 +59,129 @@ def figure(value: float | None, like: float | None, signed: bool = False) -> str
         return f"{value:{sign}.3g}"
     decimals = max(0, (3 if size >= 0 else 2) - size)
     # An end of an interval that is shown as zero would seem to contradict its verdict.
-    return f"{value:{sign},.{decimals}f}" if round(value, decimals) else f"{value:{sign}.1g}"
+    if round(value, decimals):
+        return f"{value:{sign},.{decimals}f}"
+    return f"{value:{sign}.1g}"
 
 
-def interval(entry: dict[str, Any], like: float, signed: bool = True) -> str:
-    return f"[{figure(entry['low'], like, signed)}, {figure(entry['high'], like, signed)}]"
+def short_number(value: float | None, signed: bool = False) -> str:
+    """About three digits, for a number that has no score to be measured against."""
+    if value is None or math.isnan(value):
+        return ""
+    sign = "+" if signed and value else ""
+    return f"{value:{sign},.0f}" if 1e3 <= round(abs(value)) < 1e9 else f"{value:{sign}.3g}"
 
 
-def winner_sentence(group: dict[str, Any]) -> str:
-    """The verdict of a group of compared runs."""
-    winner, runs = group["winner"], len(group["runs"])
-    baseline = winner["references"]["baseline"]["value"]
-    score = f"{group['metric_label']} {figure(winner['score']['value'], baseline)}"
-    scores = f"{score} {interval(winner['score'], baseline, signed=False)}"
-    verb = "beats" if winner["beats_baseline"] else "is not shown to beat"
-    rival = f"the {group['baseline_label']} ({figure(baseline, baseline)})"
-    if not winner["beats_baseline"] and winner["references"]["baseline"]["verdict"] == "better":
-        rival = "every predictor that needs no features"
-    allowing = f", allowing for the choice among {runs} runs" if runs > 1 else ""
-    size = count(len(winner["selected"]), "feature")
-    leak = leak_sentence(group["runs"][0]["warnings"], winner["selected"])
-    return f"{winner['label']}, with {size}, {verb} {rival}: {scores}{allowing}.{leak}"
+def percent(share: float) -> str:
+    return f"{share:,.0%}" if abs(share) >= 0.0095 or not share else f"{100 * share:.1g}%"
+
+
+def interval(entry: Mapping[Any, Any], like: float, signed: bool = True) -> str:
+    low, high = (format_number(entry[end], like, signed) for end in ("low", "high"))
+    return f"[{low}, {high}]"
+
+
+def typical_score(result: Result) -> float:
+    """The number whose digits set those of every score of the run."""
+    baseline = result["references"]["baseline"]["value"]
+    # A baseline's R² is next to 0, which says nothing of the scale.
+    return max(abs(baseline or 0), 0.5 * (result["metric"] == "r2"))
+
+
+def score_text(result: Result, value: float | None, signed: bool = False) -> str:
+    return format_number(value, typical_score(result), signed)
+
+
+def score_phrase(result: Result, value: float) -> str:
+    """What predictions with that score do, as in "they miss by 3 on average (MAE)"."""
+    score, label = score_text(result, value), result["metric_label"]
+    plain = _METRICS.get(result["metric"], ("", ""))[0]
+    return f"{plain.format(score)} ({label})" if plain else f"score {score} ({label})"
+
+
+def direction(result: Result) -> str:
+    return "higher is better" if result["higher_is_better"] else "lower is better"
+
+
+def metric_meaning(result: Result) -> str:
+    label = result["metric_label"]
+    if result["metric"] not in _METRICS:
+        return f"For {label}, {direction(result)}."
+    return f"{capitalised(label)} is {_METRICS[result['metric']][1]}."
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def featureless(result: Result) -> list[str]:
+    """The references that predict without any column, the baseline first."""
+    return [name for name in result["references"] if name not in _WITH_COLUMNS]
+
+
+def rivals(result: Result) -> dict[str, Any]:
+    """The references, but for those that are the selected subset itself."""
+    size, same = len(result["selected"]), set()
+    if size == result["n_features"]:
+        same |= {"all_features", "random"}
+    if size == len(result["dataset"]["keep"]):
+        same |= {"kept_only", "random"}
+    return {name: entry for name, entry in result["references"].items() if name not in same}
+
+
+def reference_label(result: Result, name: str) -> str:
+    kept = len(result["dataset"]["keep"])
+    size = f"{kept} + {len(result['selected']) - kept}" if kept else f"{len(result['selected']):,}"
+    labels = {
+        "selected": f"selected ({size})",
+        "baseline": result["baseline_label"],
+        "mean": "mean baseline",
+        "drift": "last value + drift",
+        "recent": "recent classes",
+        "all_features": f"all {count(result['n_features'], 'column')}",
+        "random": f"random {size}",
+        "kept_only": f"kept only ({kept})",
+        "current": "in use today",
+    }
+    return labels.get(name, name.replace("_", " "))
+
+
+def folds_phrase(validation: Mapping[str, Any]) -> str:
+    kinds = {
+        "shuffled": "shuffled folds",
+        "groups": "folds of whole groups",
+        "time": "folds forward in time",
+    }
+    phrase = f"{validation['folds']} {kinds[validation['scheme']]}"
+    if validation["repeats"] > 1:
+        phrase += f" x {validation['repeats']}"
+    if entity := validation.get("entity"):
+        phrase += f", for each {entity}"
+    if validation["holdout"]:
+        rows = "rows of the test file" if validation.get("test_path") else "held-out rows"
+        phrase += f", then {validation['holdout']['test_rows']:,} {rows}"
+    return phrase
+
+
+def about(dataset: str, target: str, rows: int) -> list[str]:
+    return [dataset, *[f"target {target}"] * (target != "target"), count(rows, "row")]
+
+
+def heading(result: Result) -> list[str]:
+    """What was predicted, on which rows, and by what."""
+    dataset = result["dataset"]
+    parts = about(dataset["name"], dataset["target"], dataset["rows"])
+    if dataset["positive"] is not None:
+        parts.insert(-1, f"positive class {dataset['classes'][dataset['positive']]}")
+    roles = {"event": "event", "exposure": "per unit of", "weights": "weighted by"}
+    parts += [f"{words} {dataset[role]}" for role, words in roles.items() if dataset.get(role)]
+    return [*parts, folds_phrase(result["validation"])]
+
+
+def method_sentence(result: Result) -> str:
+    selector = result.get("selector_label") or result["choices"].get("selector")
+    model = result.get("model_label") or result["choices"].get("model")
+    return f"Selector: {selector}. Model: {model}."
 
 
 def setting_text(value: Any) -> str:
@@ -147,7 +205,3 @@ def short_labels(runs: list[dict[str, Any]]) -> tuple[list[str], list[str]]:
     for key in shared:
         labels = [label.replace(f" {key}=", " ") for label in labels]
     return shared, [label.strip() for label in labels]
-
-
-def about(dataset: str, target: str, rows: int) -> list[str]:
-    return [dataset, *[f"target {target}"] * (target != "target"), count(rows, "row")]

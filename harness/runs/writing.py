@@ -19,7 +19,7 @@ from harness.errors import InputError
 from harness.fingerprint import library_versions
 from harness.runs import layout
 from harness.runs.layout import to_json, write_text
-from harness.runs.wording import leak_sentence, verdict_sentence
+from harness.runs.verdict import verdict_sentence
 from harness.search.findings import Findings
 
 _HEADING = "# The config of a harness run.\n"
@@ -140,10 +140,7 @@ def _result(dataset: Dataset, findings: Findings) -> dict[str, Any]:
         "decisions": [asdict(note) for note in dataset.decisions],
         "warnings": [asdict(note) for note in (*dataset.warnings, *findings.warnings)],
     }
-    table = findings.candidates
-    smallest = table[table["smallest"]].to_dict("records")[0]
-    verdict = verdict_sentence(result, smallest, table["beats_baseline"].any())
-    return result | {"verdict": verdict + leak_sentence(result["warnings"], needs)}
+    return result | {"verdict": verdict_sentence(result, findings.candidates)}
 
 
 def _features(dataset: Dataset, findings: Findings) -> pd.DataFrame:

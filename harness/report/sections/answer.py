@@ -4,7 +4,7 @@ from typing import Any
 
 from harness.report.blocks import Cell, Names, Table, direction, names_to_copy
 from harness.runs.reading import Run
-from harness.runs.wording import figure, heading, interval, reference_label
+from harness.runs.wording import format_number, heading, interval, reference_label
 
 _MAX_WARNINGS = 30
 
@@ -45,25 +45,27 @@ def _headlines(result: dict[str, Any]) -> list[tuple[str, str, str]]:
         ("Features", f"{len(result['selected']):,}", f"of {result['n_features']:,}"),
         (
             f"Held-out {result['metric_label']}",
-            figure(score["value"], like),
-            f"95%: {figure(score['low'], like)} to {figure(score['high'], like)}",
+            format_number(score["value"], like),
+            f"95%: {format_number(score['low'], like)} to {format_number(score['high'], like)}",
         ),
-        (result["baseline_label"], figure(like, like), direction(result)),
-        ("Stability", figure(result["stability"], 10.0), "1 if all folds agree"),
+        (result["baseline_label"], format_number(like, like), direction(result)),
+        ("Stability", format_number(result["stability"], 10.0), "1 if all folds agree"),
     ]
 
 
 def _references(result: dict[str, Any]) -> Table:
     like = result["references"]["baseline"]["value"]
     rows: list[list[str | Cell]] = [
-        [reference_label(result, "selected"), figure(result["score"]["value"], like), "", ""]
+        [reference_label(result, "selected"), format_number(result["score"]["value"], like), "", ""]
     ]
     for name, entry in result["references"].items():
-        gain = Cell(figure(entry["gain"], like, signed=True), remark=interval(entry, like))
+        gain = Cell(format_number(entry["gain"], like, signed=True), remark=interval(entry, like))
         verdict = Cell(entry["verdict"], entry["verdict"])
         if entry.get("blown_up"):
             verdict = Cell("unclear", "unclear", "it blew up")
-        rows.append([reference_label(result, name), figure(entry["value"], like), gain, verdict])
+        rows.append(
+            [reference_label(result, name), format_number(entry["value"], like), gain, verdict]
+        )
     headers = ["", result["metric_label"], "Gain of the subset [95%]", "Subset is"]
     note = "All on the same rows. A gain is positive when the subset does better."
     return Table("Against the references", headers, "wrrl", rows, note, marked=0)

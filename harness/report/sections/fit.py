@@ -9,7 +9,7 @@ from harness.report import plots
 from harness.report.blocks import Block, Chart, Table, direction
 from harness.report.drawing import BLUE, GREY, add_legend, canvas, legend_room, shortened
 from harness.runs.reading import Run
-from harness.runs.wording import figure
+from harness.runs.wording import format_number
 
 _MAX_CLASSES = 20
 
@@ -76,14 +76,14 @@ def _training_against_held_out(result: dict[str, Any]) -> Table:
     fit, label = result["fit"], result["metric_label"]
     like = result["references"]["baseline"]["value"]
     rows = [
-        ["training rows", label, figure(fit["training"], like)],
-        ["held-out rows", label, figure(result["score"]["value"], like)],
+        ["training rows", label, format_number(fit["training"], like)],
+        ["held-out rows", label, format_number(result["score"]["value"], like)],
     ]
     note = "A training score far better than the held-out one means that the model memorises."
     if "out_of_bag" in fit:
         # A forest reports this in its own metric, whatever the run's is.
         metric = "r2" if result["dataset"]["task"] == "regression" else "accuracy"
-        rows.append(["out of bag", METRICS[metric].label, figure(fit["out_of_bag"], 0.5)])
+        rows.append(["out of bag", METRICS[metric].label, format_number(fit["out_of_bag"], 0.5)])
         note += " Out-of-bag rows helped to select the features, so their score flatters."
     return Table("Training against held-out", ["Scored on", "Metric", "Score"], "wlr", rows, note)
 
@@ -91,7 +91,7 @@ def _training_against_held_out(result: dict[str, Any]) -> Table:
 def _metrics(result: dict[str, Any]) -> Table:
     like = result["references"]["baseline"]["value"]
     rows = [
-        [METRICS[name].label, figure(value, like if name == result["metric"] else value)]
+        [METRICS[name].label, format_number(value, like if name == result["metric"] else value)]
         for name, value in result["scores"].items()
     ]
     note = "Plain scores of the held-out rows, with no allowance for the pick."

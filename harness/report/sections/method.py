@@ -19,7 +19,7 @@ from harness.report.drawing import (
 )
 from harness.runs import layout
 from harness.runs.reading import Run
-from harness.runs.wording import figure, setting_text
+from harness.runs.wording import format_number, setting_text
 
 _MAX_ROWS, _MAX_NAMED, _MAX_UNNAMED = 100, 20, 300
 
@@ -67,7 +67,9 @@ def _curve(curve: dict[str, Any], selected: int) -> Chart:
 
 def _steps(curve: dict[str, Any]) -> Table:
     steps = list(zip(curve["n_features"], curve["feature"], curve["score"], strict=True))
-    rows = [[f"{n:,}", name, figure(score, steps[0][2])] for n, name, score in steps[:_MAX_ROWS]]
+    rows = [
+        [f"{n:,}", name, format_number(score, steps[0][2])] for n, name, score in steps[:_MAX_ROWS]
+    ]
     note = "Each subset is the one above it and one more feature."
     if len(rows) < len(steps):
         note += f" The first {len(rows)} of {len(steps):,}; {layout.DETAILS} has all."

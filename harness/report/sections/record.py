@@ -4,7 +4,7 @@ from typing import Any
 
 from harness.data.notes import count, listing
 from harness.report.blocks import Table
-from harness.runs.wording import figure, folds_phrase, setting_text
+from harness.runs.wording import folds_phrase, format_number, setting_text
 
 _MAX_DECISIONS = 50
 _GROUPS = ("transforms", "selector", "model", "search", "validation")
@@ -68,7 +68,7 @@ def _folds(result: dict[str, Any]) -> Table:
         [
             name,
             *(f"{fold[key]:,}" for key in ("training_rows", "test_rows")),
-            *(figure(fold[key], like) for key in ("score", "baseline")),
+            *(format_number(fold[key], like) for key in ("score", "baseline")),
         ]
         for name, fold in folds.items()
     ]

@@ -24,7 +24,7 @@ from harness.report.drawing import (
 )
 from harness.runs import layout
 from harness.runs.reading import Run
-from harness.runs.wording import figure, interval, key_label, setting_text
+from harness.runs.wording import format_number, interval, key_label, setting_text
 
 _MAX_ROWS, _MAX_NAMES, _MAX_CELLS_A_SIDE = 100, 25, 20
 _MARKS: dict[str, dict[str, Any]] = {
@@ -112,7 +112,7 @@ def _heatmap(result: dict[str, Any], table: pd.DataFrame, across: str, down: str
         y_label=shortened(key_label(down), 24),
         cmap="Blues" if higher else "Blues_r",
     )
-    plots.write_in_cells(image, [[figure(value, like) for value in each] for each in grid])
+    plots.write_in_cells(image, [[format_number(value, like) for value in each] for each in grid])
     for at in np.flatnonzero(table["best"]):
         corner = (column[at] - 0.5, row[at] - 0.5)
         image.axes.add_patch(Rectangle(corner, 1, 1, fill=False, ec=ORANGE, lw=2, clip_on=False))
@@ -146,7 +146,7 @@ def _scores(run: Run, shown: pd.DataFrame, keys: list[str]) -> Table:
         [
             *(setting_text(row[key]) for key in keys),
             f"{row['n_features']:,}",
-            figure(row["score"], like),
+            format_number(row["score"], like),
             "" if row["error"] else interval(row, like),
             _outcome(row),
         ]

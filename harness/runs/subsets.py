@@ -1,0 +1,98 @@
+"""Which of a run's candidates a reader is shown, and what is said of each."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from harness.runs.reading import Run
+from harness.runs.wording import Result, interval, score_text, typical_score
+
+
+def choosing_score(run: Run) -> pd.Series:
+    """Higher is better. Held-out rows must not be used to choose again."""
+    table = run.candidates
+    score = table["cv_score" if "cv_score" in table else "score"]
+    return score if run.result["higher_is_better"] else -score
+
+
+def contenders(run: Run) -> pd.DataFrame:
+    """The candidates, with one for each setting: the delivered one, or that of the better model."""
+    table = run.candidates
+    order = np.lexsort((-choosing_score(run).fillna(-np.inf), ~table["picked"]))
+    setting = table[[*run.swept_keys, "tuned"]].astype(str)
+    return table[~setting.iloc[order].duplicated().sort_index()]
+
+
+def shown_subsets(run: Run, most: int) -> pd.DataFrame:
+    """At most `most` contenders: a spread of sizes, or the best if more than size was swept."""
+    table = contenders(run)
+    marked = (table["picked"] | table["best"] | table["smallest"] | table["tuned"]).to_numpy()
+    room = most - marked.sum()
+    if len(table) <= most:
+        return table
+    if setting_keys(run):
+        place = choosing_score(run)[table.index][~marked].rank(method="first", ascending=False)
+        return table[marked | table.index.isin(place.index[place <= room])]
+    others = np.flatnonzero(~marked)
+    spread = others[np.linspace(0, len(others) - 1, room).round().astype(int)]
+    return table[marked | np.isin(np.arange(len(table)), spread)]
+
+
+def setting_keys(run: Run) -> list[str]:
+    """The swept keys that say more than a subset's size does."""
+    table = run.candidates[run.candidates["score"].notna() & ~run.candidates["tuned"]]
+    return [
+        key
+        for key in run.swept_keys
+        if key != "k" or (table["n_features"] - table["k"]).nunique(dropna=False) > 1
+    ]
+
+
+def has_costs(run: Run) -> bool:
+    return "cost" in run.candidates and bool(run.candidates["cost"].notna().any())
+
+
+def cost_texts(result: Result, row: Mapping[Any, Any]) -> tuple[str, str]:
+    """A candidate's cost against all columns, and its interval. All columns have none."""
+    if pd.isna(row.get("cost")) or not (row["cost"] or row["cost_low"] or row["cost_high"]):
+        return "", ""
+    ends = {"low": row["cost_low"], "high": row["cost_high"]}
+    return score_text(result, row["cost"], signed=True), interval(ends, typical_score(result))
+
+
+def outcome(result: Result, row: Mapping[Any, Any]) -> str:
+    """Whether it beats the baseline. For the delivered subset, the verdict has the last word."""
+    beats = result["beats_baseline"] if row["picked"] else row["beats_baseline"]
+    return "failed" if row["error"] else "yes" if beats else "no"
+
+
+def marks(row: Mapping[Any, Any]) -> str:
+    own = {
+        "delivered": row["picked"],
+        "best": row["best"] and not row["picked"],
+        "tuned": row["tuned"],
+    }
+    return ", ".join(mark for mark, applies in own.items() if applies)
+
+
+def pick_note(run: Run) -> str:
+    """Why the delivered subset's row can differ from the headline."""
+    result, table = run.result, run.candidates
+    if result["validation"]["holdout"]:
+        return "Scores are of the held-out rows, which had no say in the choice."
+    plain, headline = (
+        score_text(result, value)
+        for value in (table["score"][result["candidate"]], result["score"]["value"])
+    )
+    if plain == headline:
+        return ""
+    return f"The headline has {headline} for {plain}, as it allows for luck in picking a subset."
+
+
+def tuned_settings(run: Run) -> dict[str, Any]:
+    """What the tuner chose and was delivered: a size of its choosing may have lost to another."""
+    is_delivered = run.candidates["tuned"][run.result["candidate"]]
+    swept = {f"selector.{key}" for key in run.swept_keys} | set(run.swept_keys)
+    return {k: v for k, v in run.result["tuned"].items() if is_delivered or k not in swept}
