@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.evidence.baselines import TRIVIAL, chance
+from harness.evidence.baselines import TRIVIAL
 from harness.evidence.resampling import Bootstrap, Draws
 from harness.evidence.verdicts import (
     Choice,
@@ -26,7 +26,7 @@ class Assessment:
     ) -> None:
         self.bootstrap, self.candidates, self.metric = bootstrap, candidates, bootstrap.metric
         self.trivial = {name: bootstrap.draws([each]) for name, each in trivial.items()}
-        floor = chance(self.metric, bootstrap.rows.target)
+        floor = self.metric.chance(bootstrap.rows.target)
         self.trivial["baseline"] = self.trivial["baseline"].at_least(floor)
         gains = gains_over_all(candidates, list(self.trivial.values()), bootstrap.widening)
         self.gains = gains.allowing_for(bootstrap.luck)
@@ -57,7 +57,7 @@ class Assessment:
         }
 
     def _has_blown_up(self, reference: Draws) -> bool:
-        if self.metric.judges_order:
+        if self.metric.judges_labels or self.metric.judges_ranks:
             return False
         merits = np.array([reference.plain[0], self.trivial["baseline"].plain[0]])
         error, baseline_error = np.sqrt(1 - merits) if self.metric.name == "r2" else -merits

@@ -92,7 +92,7 @@ class Bootstrap:
         margins = self.widening * np.abs(np.quantile(errors, [0.025, 0.975]))
         influence = np.nan_to_num(candidate.plain - candidate.without[:, 0])
         influence -= influence.mean()
-        if self.metric.judges_order:
+        if self.metric.judges_labels or self.metric.judges_ranks:
             # No error among n rows leaves room for a rate of 3/n, though no resample shows one.
             margins[0] = max(margins[0], 3 / (len(self._class_units) * self._class_units.min()))
         elif influence.any():
@@ -139,7 +139,11 @@ class Bootstrap:
     @property
     def _fold_sharing(self) -> float:
         """Folds share training rows, which ties their ranks and labels together."""
-        return np.sqrt(2) if self.metric.judges_order and self.rows.fold.max() > 0 else 1.0
+        return (
+            np.sqrt(2)
+            if (self.metric.judges_labels or self.metric.judges_ranks) and self.rows.fold.max() > 0
+            else 1.0
+        )
 
     @functools.cached_property
     def widening(self) -> float:

@@ -1,14 +1,13 @@
 """The folds' predictions, pooled and judged."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from harness.evidence.assessment import Assessment
 from harness.evidence.baselines import trivial_predictions
-from harness.evidence.metrics import METRICS, Metric, Tally
+from harness.evidence.metrics import METRICS, Metric, Tally, metric_for
 from harness.evidence.resampling import Bootstrap, Draws, ScoredRows
 from harness.search.sweep import Candidate
 from harness.search.tasks import Data, Fold
@@ -25,7 +24,7 @@ class Judgement:
         repeats: int,
         candidates: list[Candidate],
     ) -> None:
-        self.metric: Metric = METRICS[data.metric]
+        self.metric: Metric = metric_for(data.metric, data.target)
         self._which, splits = which, [fold.split for fold in folds[which]]
         row = np.concatenate([split.test for split in splits])
         fold = np.repeat(np.arange(len(splits)), [len(split.test) for split in splits])
@@ -61,7 +60,7 @@ class Judgement:
         baseline, scores = self.trivial["baseline"], []
         for at, predictions in enumerate(candidate.predictions[self._which]):
             own = self.rows.fold == at
-            tally = Tally(replace(self.rows.target, values=self.rows.target.values[own]))
+            tally = Tally(self.rows.target.take(own))
             both = {"score": predictions, "baseline": baseline[own]}
             scores.append({name: score_of(self.metric, tally, each) for name, each in both.items()})
         return scores
