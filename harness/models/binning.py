@@ -1,11 +1,11 @@
-"""Columns as 64 ordered bins, one byte a cell (Numba)."""
+"""Columns as ordered bins (Numba). The forest has 64, one byte a cell."""
 
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from harness.data.columns import blocks
+from harness.jit import njit
 
 BINS = 64
 # A list of rare cells is read instead of a node's rows when those are this many times more.
@@ -24,10 +24,10 @@ class RareCells(NamedTuple):
     codes: np.ndarray
 
 
-def bin_edges(X: np.ndarray) -> np.ndarray:
-    """Columns x 64 upper edges; the unused ones are infinite."""
+def bin_edges(X: np.ndarray, bins: int = BINS) -> np.ndarray:
+    """Columns x `bins` upper edges; the unused ones are infinite. NaN is passed over."""
     sample = X[:: -(-len(X) // _MAX_ROWS)]
-    edges = np.full((X.shape[1], BINS), np.inf)
+    edges = np.full((X.shape[1], bins), np.inf)
     for block in blocks(X.shape[1], len(sample)):
         _fill_edges(np.ascontiguousarray(np.sort(sample[:, block].T, axis=1)), edges[block])
     return edges
@@ -38,6 +38,14 @@ def binned(X: np.ndarray, edges: np.ndarray) -> np.ndarray:
     bins = np.empty(X.shape, np.uint8)
     for rows in blocks(len(X), X.shape[1]):
         _fill_bins(np.array(X[rows].T, dtype=float, order="C"), edges, bins[rows])
+    return bins
+
+
+def bin_numbers(X: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Columns x rows, each column contiguous: 0 for NaN, and from 1 for the ordered bins."""
+    bins = np.empty(X.shape[::-1], np.uint16)
+    for block in blocks(X.shape[1], len(X)):
+        _fill_numbers(np.array(X[:, block].T, dtype=float, order="C"), edges[block], bins[block])
     return bins
 
 
@@ -55,14 +63,14 @@ def rare_cells(bins: np.ndarray) -> RareCells:
     return rare
 
 
-@njit(cache=True, nogil=True)
+@njit
 def _count_bins(bins: np.ndarray, sizes: np.ndarray) -> None:
     for row in range(len(bins)):
         for column in range(bins.shape[1]):
             sizes[column, bins[row, column]] += 1
 
 
-@njit(cache=True, nogil=True)
+@njit
 def _list_rare(bins: np.ndarray, columns: np.ndarray, cursor: np.ndarray, rare: RareCells) -> None:
     for row in range(len(bins)):
         for column in columns:
@@ -71,10 +79,10 @@ def _list_rare(bins: np.ndarray, columns: np.ndarray, cursor: np.ndarray, rare: 
                 cursor[column] += 1
 
 
-@njit(cache=True, nogil=True)
+@njit
 def _fill_edges(ordered: np.ndarray, edges: np.ndarray) -> None:
     """Edges at equal steps of a mix of rank and value, so that long tails get bins too."""
-    rows = ordered.shape[1]
+    rows, bins = ordered.shape[1], edges.shape[1]
     middles, runs, gaps = np.empty(rows), np.empty(rows), np.empty(rows)
     for column in range(len(ordered)):
         values, count, start = ordered[column], 0, 0
@@ -83,33 +91,50 @@ def _fill_edges(ordered: np.ndarray, edges: np.ndarray) -> None:
                 gaps[count], runs[count] = values[row] - values[row - 1], row - start
                 middles[count] = values[row - 1] / 2 + values[row] / 2
                 count, start = count + 1, row
-        if count < BINS:
+        if count < bins:
             edges[column, :count] = middles[:count]
             continue
         # One common value, or one wide gap, can use only one edge, so its share is capped.
-        mass = 3 * _capped_shares(runs[:count]) + _capped_shares(gaps[:count])
+        mass = 3 * _capped_shares(runs[:count], bins) + _capped_shares(gaps[:count], bins)
         left, filled, used = 4.0, 0.0, 0
         for gap in range(count):
             filled += mass[gap]
-            if used < BINS - 1 and filled >= left / (BINS - used):
+            if used < bins - 1 and filled >= left / (bins - used):
                 edges[column, used] = middles[gap]
                 left, filled, used = left - filled, 0.0, used + 1
 
 
-@njit(cache=True, nogil=True)
-def _capped_shares(sizes: np.ndarray) -> np.ndarray:
+@njit
+def _capped_shares(sizes: np.ndarray, bins: int) -> np.ndarray:
     for _ in range(2):
-        sizes = np.minimum(sizes, sizes.sum() / 32)
+        sizes = np.minimum(sizes, 2 * sizes.sum() / bins)
     return sizes / sizes.sum()
 
 
-@njit(cache=True, nogil=True)
+@njit(forceinline=True, cache=False)
+def _bin_of(value: float, upper: np.ndarray, bins: int) -> np.uint64:
+    """A binary search without branches, among a power of two of `bins`."""
+    low, half = np.uint64(0), np.uint64(bins >> 1)
+    while half:
+        low += half * np.uint64(value > upper[low + half - np.uint64(1)])
+        half >>= np.uint64(1)
+    return low
+
+
+@njit
 def _fill_bins(columns: np.ndarray, edges: np.ndarray, bins: np.ndarray) -> None:
     for column in range(len(columns)):
         upper = edges[column]
         for row in range(columns.shape[1]):
-            value, low = columns[column, row], np.uint64(0)
-            for shift in range(5, -1, -1):
-                half = np.uint64(1 << shift)
-                low += half * np.uint64(value > upper[low + half - np.uint64(1)])
-            bins[row, column] = low
+            bins[row, column] = _bin_of(columns[column, row], upper, BINS)
+
+
+@njit
+def _fill_numbers(columns: np.ndarray, edges: np.ndarray, bins: np.ndarray) -> None:
+    for column in range(len(columns)):
+        upper, used = edges[column], 1
+        while upper[used - 1] < np.inf:
+            used *= 2
+        for row in range(columns.shape[1]):
+            value = columns[column, row]
+            bins[column, row] = _bin_of(value, upper, used) + np.uint64(value == value)
