@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from harness.models.boosting_rounds import Rules
 
 _RUN = 16  # trees between two looks at the held-out loss
-KNOBS = dict(rows=0.7, gain=0.0, log=1, full=1, lr=1.0, leaves=1.0, leaf=1.0, bins=1.0, tol=1e-3)
+KNOBS = dict(rows=0.7, gain=0.0, log=1, full=1, lr=1.0, leaves=1.0, leaf=1.0, bins=1.0, tol=1e-3)  # noqa
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -26,8 +26,8 @@ class TunedLinear(Learner):
     Parameters
     ----------
     alpha : float or "auto"
-        The loss summed over the rows gains `alpha / 2` times the squared coefficients. "auto" lowers
-        it step by step while the loss on inner held-out rows falls.
+        The loss summed over the rows gains `alpha / 2` times the squared coefficients. "auto"
+        lowers it step by step while the loss on inner held-out rows falls.
     loss, class_weight, task, random_state
         See `Learner`.
 

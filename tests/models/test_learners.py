@@ -178,7 +178,7 @@ def test_no_columns_and_few_rows_give_the_mean(model, rows):
 
 
 def test_contributions_are_shapley_values():
-    rng, X, signal = table(200, 4)
+    _, X, signal = table(200, 4)
     X[::7, 1] = np.nan
     model = Booster(max_iter=5, max_leaf_nodes=9, early_stopping=False, random_state=0)
     model.fit(X, signal + X[:, 0] * X[:, 3] + np.isnan(X[:, 1]))
