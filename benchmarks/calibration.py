@@ -17,10 +17,10 @@ from sklearn.metrics import get_scorer
 from benchmarks.worlds import Sample, World
 from harness import SubsetSearch
 from harness.data.dataset import DatasetSpec, load_dataset
-from harness.evidence.assessment import Assessment
 from harness.evidence.baselines import TRIVIAL
 from harness.evidence.metrics import METRICS
-from harness.evidence.resampling import Bootstrap
+from harness.evidence.old_assessment import Assessment
+from harness.evidence.old_resampling import Bootstrap
 from harness.models import ForestClassifier, ForestRegressor
 from harness.models.fitting import predictions_of
 from harness.runs.comparison import compare

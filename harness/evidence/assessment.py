@@ -1,64 +1,212 @@
-"""Candidates against the predictors that use no feature, and the winner against all references."""
+"""Every candidate's gain and cost, and the headline of the one that is delivered."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
 from harness.evidence.baselines import TRIVIAL
-from harness.evidence.resampling import Bootstrap, Draws
-from harness.evidence.verdicts import (
-    Choice,
-    choose,
-    corrected_gain,
-    estimate,
-    gains_over,
-    gains_over_all,
-)
+from harness.evidence.intervals import Intervals, differences, gains, score_margins
+from harness.evidence.metrics import Metric
+from harness.evidence.picking import TOLERANCE, Choice, optimism, smallest_within
+from harness.evidence.resampling import Bootstrap, Draws, ScoredRows
 
+ALL_FEATURES, KEPT_ONLY = "all_features", "kept_only"
 # A reference whose error is this many times the baseline's has blown up: anything beats it.
 _BLOWN_UP = 1.5
 
 
+@dataclass(frozen=True)
+class Estimate:
+    """A figure in the metric's units, with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Cost(Estimate):
+    """How much worse a subset is than all features; also as a share of their gain, if any."""
+
+    share: float | None
+    share_low: float | None
+    share_high: float | None
+
+
+@dataclass(frozen=True)
+class Reference:
+    """Another predictor's score, and the winner's gain over it with its 95% interval."""
+
+    value: float
+    gain: float
+    low: float
+    high: float
+    verdict: str  # better, worse, unclear, or same
+    blown_up: bool = False
+
+
+@dataclass(frozen=True)
+class Headline:
+    """What is said of the delivered subset. `rival` is the strongest featureless predictor."""
+
+    score: Estimate
+    references: dict[str, Reference]
+    beats_baseline: bool
+    adds_to_kept: bool | None
+    rival: str
+    cost: Cost | None
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
 class Assessment:
+    """Candidates against references, under the same resamples.
+
+    Args:
+        bootstrap: The resamples.
+        candidates: Their scores.
+        references: The scores of the featureless predictors and, if known, of `all_features` and
+            `kept_only`. Each of these two may hold several models, of which the best counts.
+    """
+
     def __init__(
-        self, bootstrap: Bootstrap, candidates: Draws, trivial: Mapping[str, np.ndarray]
+        self, bootstrap: Bootstrap, candidates: Draws, references: Mapping[str, Draws]
     ) -> None:
         self.bootstrap, self.candidates, self.metric = bootstrap, candidates, bootstrap.metric
-        self.trivial = {name: bootstrap.draws([each]) for name, each in trivial.items()}
+        self._models = dict(references)
+        self.references = {name: each[[self.better(name)]] for name, each in references.items()}
         floor = self.metric.chance(bootstrap.rows.target)
-        self.trivial["baseline"] = self.trivial["baseline"].at_least(floor)
-        gains = gains_over_all(candidates, list(self.trivial.values()), bootstrap.widening)
-        self.gains = gains.allowing_for(bootstrap.luck)
-        self.beats = self.gains.low > 0
+        self.references["baseline"] = self.references["baseline"].at_least(floor)
+        self._gains = {
+            name: gains(bootstrap, candidates, each)
+            for name, each in self.references.items()
+            if name in (*TRIVIAL, KEPT_ONLY)
+        }
+        trivial = [name for name in references if name in TRIVIAL]
+        self.rival = max(trivial, key=lambda name: self.references[name].plain[0])
+        self.gains = Intervals.least([self._gains[name] for name in trivial])
+        self.added = self._gains.get(KEPT_ONLY)
 
-    def choose(self, sizes: np.ndarray, pick: str = "best", best: int | None = None) -> Choice:
-        return choose(self.candidates, sizes, self.beats, self.bootstrap.widening, pick, best)
+    @classmethod
+    def of(
+        cls,
+        metric: Metric,
+        rows: ScoredRows,
+        candidates: Sequence[np.ndarray],
+        references: Mapping[str, np.ndarray],
+    ) -> Self:
+        """From predictions. Of the `references`, those under other names are ignored."""
+        bootstrap, known = Bootstrap(metric, rows), (*TRIVIAL, ALL_FEATURES, KEPT_ONLY)
+        drawn = {name: bootstrap.draws([p]) for name, p in references.items() if name in known}
+        return cls(bootstrap, bootstrap.draws(candidates), drawn)
+
+    def better(self, name: str) -> int:
+        """Which of a reference's models scores best."""
+        return int(np.nan_to_num(self._models[name].plain, nan=-np.inf).argmax())
+
+    @property
+    def has_signal(self) -> np.ndarray:
+        """Whether each candidate beats the kept columns or, without any, the baseline."""
+        return (self.added or self.gains).low > 0
+
+    @cached_property
+    def costs(self) -> Intervals | None:
+        if ALL_FEATURES not in self.references:
+            return None
+        return -differences(self.bootstrap, self.candidates, self.references[ALL_FEATURES])
+
+    def columns(self) -> dict[str, np.ndarray]:
+        """The figures of each candidate. The band is the gain's interval, drawn from the rival."""
+        sign, gain = self.metric.sign, self.gains
+        band = sign * (self.references[self.rival].plain + np.array([gain.low, gain.high]))
+        band = np.clip(np.sort(band, axis=0), *self.metric.bounds)
+        cost = self.costs or Intervals(*np.full((3, len(gain.value)), np.nan))
+        table = {"score": sign * self.candidates.plain}
+        table |= {"gain": gain.value, "low": gain.low, "high": gain.high}
+        table |= {"beats_baseline": gain.low > 0, "band_low": band[0], "band_high": band[1]}
+        table |= {"cost": cost.value, "cost_low": cost.low, "cost_high": cost.high}
+        if added := self.added:
+            table |= {"added": added.value, "added_low": added.low, "added_high": added.high}
+            table["adds_to_kept"] = added.low > 0
+        return table
+
+    def choose(self, sizes: np.ndarray, pick: str, tolerance: float = TOLERANCE) -> Choice:
+        """The best candidate, the smallest within the tolerance of it, and the `pick` of them."""
+        scores, floor = self.candidates, self._floor
+        best = int(smallest_within(scores.plain, floor.plain, sizes, 0.0)[0])
+        if self.added and not self.has_signal.any():
+            # The best is then the luckiest, and a share of its gain is a share of luck.
+            tolerance = np.inf
+        smallest = int(smallest_within(scores.plain, floor.plain, sizes, tolerance)[0])
+        picked, allowed = (best, 0.0) if pick == "best" else (smallest, tolerance)
+        resampled = smallest_within(scores.inside, floor.inside, sizes, allowed)
+        return Choice(best, smallest, picked, resampled)
 
     def headline(
-        self, winner: int, picks: np.ndarray | None, stability: float, others: Mapping[str, Draws]
-    ) -> dict[str, Any]:
-        """The winner's `score`, `references` and `beats_baseline`, corrected if it was picked."""
-        widening = self.bootstrap.widening
-        score, references = estimate(self.candidates, winner, self.bootstrap, picks, stability), {}
-        for name, draws in {**self.trivial, **others}.items():
-            gains = gains_over(self.candidates, draws, widening)
-            if name in TRIVIAL:
-                gains = gains.allowing_for(self.bootstrap.luck)
-            entry: dict[str, Any] = corrected_gain(gains, winner, score.optimism)
-            if name not in TRIVIAL and self._has_blown_up(draws):
-                entry |= {"low": min(entry["low"], 0.0), "blown_up": True}
-                entry["verdict"] = entry["verdict"].replace("better", "unclear")
-            references[name] = {"value": float(self.metric.sign * draws.plain[0]), **entry}
-        return {
-            "score": score.as_score(self.metric),
-            "references": references,
-            "beats_baseline": all(references[name]["verdict"] == "better" for name in self.trivial),
+        self, winner: int, picks: np.ndarray | None, others: Mapping[str, Draws], all_stay: bool
+    ) -> Headline:
+        """With each resample's own `picks`, the winner's figures are corrected for the picking."""
+        excess = 0.0 if picks is None else optimism(self.candidates, winner, picks)
+        references = {
+            name: self._against(name, draws, winner, excess, corrected=picks is not None)
+            for name, draws in {**self.references, **others}.items()
         }
+        signed = self.candidates.plain[winner] - excess
+        below, above = score_margins(self.bootstrap, self.candidates[[winner]])
+        value, *ends = np.clip(
+            self.metric.sign * (signed + np.array([0, -below, above])), *self.metric.bounds
+        ).tolist()
+        everything = references.get(ALL_FEATURES)
+        return Headline(
+            Estimate(value, min(ends), max(ends)),
+            references,
+            bool(self.gains.low[winner] > 0),
+            bool(self.added.low[winner] > 0) if self.added else None,
+            self.rival,
+            self._cost(everything) if everything and not all_stay else None,
+        )
 
-    def _has_blown_up(self, reference: Draws) -> bool:
-        if self.metric.judges_labels or self.metric.judges_ranks:
-            return False
-        merits = np.array([reference.plain[0], self.trivial["baseline"].plain[0]])
-        error, baseline_error = np.sqrt(1 - merits) if self.metric.name == "r2" else -merits
-        return bool(error > _BLOWN_UP * baseline_error)
+    @property
+    def _floor(self) -> Draws:
+        """What a gain is measured from, where a share of it is taken."""
+        return self.references.get(KEPT_ONLY, self.references["baseline"])
+
+    def _against(
+        self, name: str, reference: Draws, winner: int, excess: float, corrected: bool
+    ) -> Reference:
+        value = float(self.metric.sign * reference.plain[0])
+        is_joint, at = name in self._gains, winner if name in self._gains else 0
+        found = self._gains.get(name) or differences(
+            self.bootstrap, self.candidates[[winner]], reference
+        )
+        gain, low, high = (float(each[at]) for each in vars(found).values())
+        if low == high == 0 and name not in TRIVIAL:
+            return Reference(value, 0.0, 0.0, 0.0, "same")
+        if corrected and (models := self._models.get(name)):
+            leaders = np.nan_to_num(models.inside, nan=-np.inf).argmax(axis=1)
+            excess -= optimism(models, self.better(name), leaders)
+        if is_joint:  # An interval that holds for all candidates at once allows for the picking.
+            gain = float(np.clip(gain - excess, low, high))
+        else:
+            gain, low, high = gain - excess, low - excess, high - excess
+        baseline = float(self.metric.sign * self.references["baseline"].plain[0])
+        errors = self.metric.error(value), self.metric.error(baseline)
+        blown_up = name not in TRIVIAL and errors[0] > _BLOWN_UP * errors[1]
+        if blown_up and not is_joint:
+            low = min(low, 0.0)
+        return Reference(value, gain, low, high, verdict(low, high), blown_up)
+
+    def _cost(self, everything: Reference) -> Cost:
+        value, low, high = 0.0 - everything.gain, 0.0 - everything.high, 0.0 - everything.low
+        gain = float((self.references[ALL_FEATURES] - self._floor).plain[0])
+        if gain > 0:
+            return Cost(value, low, high, value / gain, low / gain, high / gain)
+        return Cost(value, low, high, None, None, None)
+
+
+def verdict(low: float, high: float) -> str:
+    return "better" if low > 0 else "worse" if high < 0 else "unclear"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from harness.evidence.metrics import Metric
-from harness.evidence.resampling import Bootstrap, Draws, defined
+from harness.evidence.old_resampling import Bootstrap, Draws, defined
 
 PICKS = ("best", "smallest")
 _ROUNDING = 1e-10

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from harness.evidence.assessment import Assessment
 from harness.evidence.baselines import TRIVIAL
 from harness.evidence.metrics import METRICS
-from harness.evidence.resampling import Bootstrap, Draws, ScoredRows
+from harness.evidence.old_assessment import Assessment
+from harness.evidence.old_resampling import Bootstrap, Draws, ScoredRows
 from harness.evidence.verdicts import gains_over, verdict
 from harness.runs import layout
 from harness.runs.differences import as_overrides, differing_settings, pairing, why_apart

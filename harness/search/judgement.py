@@ -1,70 +1,104 @@
 """The folds' predictions, pooled and judged."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from harness.evidence.assessment import Assessment
+from harness.data.folds import Rows, Split
+from harness.data.target import Target
+from harness.evidence.assessment import Assessment, Headline
 from harness.evidence.baselines import trivial_predictions
-from harness.evidence.metrics import METRICS, Metric, Tally, metric_for
+from harness.evidence.metrics import METRICS, Metric, Tally
+from harness.evidence.picking import Choice
 from harness.evidence.resampling import Bootstrap, Draws, ScoredRows
-from harness.search.sweep import Candidate
-from harness.search.tasks import Data, Fold
+from harness.evidence.stability import stability
+from harness.search import old_judgement
+from harness.search.old_judgement import score_of  # noqa: F401
+
+Models = Mapping[str, Sequence[np.ndarray]]
 
 
 class Judgement:
-    """Of the `candidates` on the folds numbered `which`: the cross-validation, or the holdout."""
+    """The verdicts on one set of splits: the cross-validation, or the holdout.
+
+    Args:
+        metric: What to judge by.
+        target: Of all the table's rows.
+        rows: How those rows belong together.
+        splits: The training and test rows of each fold.
+        repeats: How many times the folds cover the rows.
+        predictions: Each candidate's, for the test rows of all splits in order.
+        references: `all_features` and `kept_only`, with the predictions of each model family.
+    """
+
+    def __new__(cls, *given: Any, **named: Any) -> Any:
+        if given and not isinstance(given[0], Metric):
+            return old_judgement.Judgement(*given)
+        return super().__new__(cls)
 
     def __init__(
         self,
-        data: Data,
-        folds: Sequence[Fold],
-        which: slice,
+        metric: Metric,
+        target: Target,
+        rows: Rows,
+        splits: Sequence[Split],
         repeats: int,
-        candidates: list[Candidate],
+        predictions: Sequence[np.ndarray],
+        references: Models,
     ) -> None:
-        self.metric: Metric = metric_for(data.metric, data.target)
-        self._which, splits = which, [fold.split for fold in folds[which]]
-        row = np.concatenate([split.test for split in splits])
-        fold = np.repeat(np.arange(len(splits)), [len(split.test) for split in splits])
-        # Under groups or time the folds' scores differ in level, so AUC must not compare across.
-        stratum = fold * repeats // len(splits) if data.rows.scheme == "shuffled" else fold
-        unit = data.rows.resampling_units(row)
-        self.rows = ScoredRows(
-            row, fold, unit, stratum, data.target.take(row), data.rows.scheme == "time"
-        )
-        guesses = [
-            trivial_predictions(self.metric, data.target, data.rows, each) for each in splits
-        ]
+        self.metric, self._splits = metric, splits
+        self.rows = ScoredRows.of(target, rows, splits, repeats)
+        guesses = [trivial_predictions(metric, target, rows, each) for each in splits]
         self.trivial = {name: np.concatenate([g[name] for g in guesses]) for name in guesses[0]}
-        self._bootstrap = Bootstrap(self.metric, self.rows)
-        self.assessment = Assessment(self._bootstrap, self.draws(candidates), self.trivial)
+        self._bootstrap = Bootstrap(metric, self.rows)
+        drawn = self._draws({name: [each] for name, each in self.trivial.items()} | {**references})
+        self.assessment = Assessment(self._bootstrap, self._bootstrap.draws(predictions), drawn)
 
-    def pooled(self, candidate: Candidate) -> np.ndarray:
-        return np.concatenate(candidate.predictions[self._which])
+    def better(self, name: str) -> int:
+        """Which of a reference's model families scores best."""
+        return self.assessment.better(name)
 
-    def draws(self, candidates: list[Candidate]) -> Draws:
-        return self._bootstrap.draws([self.pooled(each) for each in candidates])
+    def choose(self, sizes: Sequence[int] | np.ndarray, pick: str, tolerance: float) -> Choice:
+        return self.assessment.choose(np.asarray(sizes), pick, tolerance)
 
-    def scores(self, candidate: Candidate, with_log_loss: bool) -> dict[str, float]:
-        """The plain score by each of the task's metrics."""
-        metrics = [each for each in METRICS.values() if each.task == self.metric.task]
-        return {
-            each.name: score_of(each, self.rows.tally, self.pooled(candidate))
-            for each in metrics
-            if with_log_loss or each.name != "log_loss"
-        }
+    def columns(self) -> dict[str, np.ndarray]:
+        return self.assessment.columns()
 
-    def by_fold(self, candidate: Candidate) -> list[dict[str, Any]]:
-        baseline, scores = self.trivial["baseline"], []
-        for at, predictions in enumerate(candidate.predictions[self._which]):
-            own = self.rows.fold == at
-            tally = Tally(self.rows.target.take(own))
-            both = {"score": predictions, "baseline": baseline[own]}
-            scores.append({name: score_of(self.metric, tally, each) for name, each in both.items()})
-        return scores
+    def headline(self, choice: Choice, others: Models, all_stay: bool, corrected: bool) -> Headline:
+        """Each of the `others` scores the mean of its models. A holdout needs no correction."""
+        drawn = {name: each.mean() for name, each in self._draws(others).items()}
+        picks = choice.picked_in_resamples if corrected else None
+        return self.assessment.headline(choice.picked, picks, drawn, all_stay)
 
+    def stability(self, subsets: Sequence[np.ndarray], keep: np.ndarray, winner: int) -> float:
+        """Where no fold had a choice to make, it is 1 if the features hold a signal, else 0."""
+        index = stability(subsets, keep, [split.train for split in self._splits])
+        return float(self.assessment.has_signal[winner]) if index is None else index
 
-def score_of(metric: Metric, tally: Tally, predictions: np.ndarray) -> float:
-    return metric.sign * float(metric.signed_scores(tally, predictions[None])[0])
+    def scores(self, predictions: np.ndarray, has_probabilities: bool) -> dict[str, float]:
+        """The plain score by the run's metric, and by every built-in one that suits."""
+        target = self.rows.target
+        suited = [
+            each
+            for each in METRICS.values()
+            if each.suits(target) and (has_probabilities or not each.needs_probabilities)
+        ]
+        metrics = {each.name: each for each in (*suited, self.metric)}
+        return {name: each.score(self.rows.tally, predictions) for name, each in metrics.items()}
+
+    def by_fold(self, predictions: np.ndarray) -> list[dict[str, float]]:
+        both = {"score": predictions, "baseline": self.trivial["baseline"]}
+        return [
+            {
+                name: self.metric.score(Tally(self.rows.target.take(own)), each[own])
+                for name, each in both.items()
+            }
+            for own in (self.rows.fold == at for at in range(len(self._splits)))
+        ]
+
+    def saved(self, names: Sequence[str]) -> dict[str, Any] | None:
+        return None
+
+    def _draws(self, models: Models) -> dict[str, Draws]:
+        return {name: self._bootstrap.draws(each) for name, each in models.items() if len(each)}

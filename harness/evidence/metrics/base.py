@@ -159,6 +159,10 @@ class Metric(ABC):
         thresholds = np.r_[0.5, (edges[1:] + edges[:-1]) / 2]
         return np.column_stack([thresholds, 1 - thresholds])
 
+    def suits(self, target: Target) -> bool:
+        """Whether it is worth showing beside the run's own metric."""
+        return self.task == target.task
+
     def check(self, target: Target) -> None:  # noqa: B027
         """Refuse a target of the right task that this metric still cannot score."""
 

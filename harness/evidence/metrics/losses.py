@@ -70,6 +70,9 @@ class Deviance(MeanLoss):
     def baseline_label(self, target: Target) -> str:
         return "mean baseline"
 
+    def suits(self, target: Target) -> bool:
+        return target.kind in ("counts", "amounts")
+
     def check(self, target: Target) -> None:
         if (lowest := target.values.min()) < 0:
             raise InputError(
