@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from harness.models.boosting_rounds import Rules
 
 _RUN = 16  # trees between two looks at the held-out loss
-KNOBS = dict(rows=0.7, gain=0.0, log=1, full=1, lr=1.0, leaves=1.0, leaf=1.0, bins=1.0, tol=1e-3)  # noqa
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -27,6 +26,7 @@ class Booster(Learner):
         The most trees; with several classes, for each. "auto" is 1,000 under early stopping, and
         100 without.
     learning_rate : float or "auto"
+        "auto" is 0.1; under early stopping it rises from 0.08 to 0.21 while the loss keeps falling.
     max_leaf_nodes, min_samples_leaf, max_bins : int or "auto"
         "auto" grows with the number of rows.
     max_depth : int or None
@@ -54,9 +54,9 @@ class Booster(Learner):
     min_samples_leaf: int | str = "auto"
     max_bins: int | str = "auto"
     max_depth: int | None = None
-    l2_regularization: float = 1.0
+    l2_regularization: float = 2.0
     subsample: float = 0.7
-    max_features: float = 0.6
+    max_features: float = 0.8
     early_stopping: bool = True
 
     native = True
@@ -80,16 +80,14 @@ class Booster(Learner):
         from harness.models.boosting import Binning, Boosting, joined, split_gains
 
         target, (rows, width) = training.target, X.shape
-        if KNOBS["log"] and type(loss) is Absolute and LogAbsolute.suits(target):
+        if type(loss) is Absolute and LogAbsolute.suits(target):
             self.loss_ = loss = LogAbsolute(target)
-        max_bins = _given(self.max_bins, min(256, KNOBS["bins"] * 1.5 * rows**0.5 + 2))
+        max_bins = _given(self.max_bins, min(256, rows**0.5 + 4))
         binning, data = Binning.of(X, training.categorical, int(max_bins))
         splits = training.tuning_splits(seed) if self.early_stopping and width else []
         held = [HeldOut(loss, target, split) for split in splits]
-        weights = [
-            np.array([each.training_weights, target.row_weights][: 1 + KNOBS["full"]])
-            for each in held
-        ]
+        weights = [np.array([each.training_weights, target.row_weights]) for each in held]
+
         rules, outcome = self._rules(rows, width), loss.outcome(target)
         models = [
             Boosting(data, np.arange(width), loss, outcome, own, rules, seed + at)
@@ -100,8 +98,10 @@ class Booster(Learner):
         curve = [sum(h.total(m.scores[0]) for h, m in zip(held, models, strict=False))]
         while left and not (held and _has_stalled(curve)):
             count = min(left, _RUN if held else 2 * _RUN, 4 * len(curve))
+            # A loss that is still falling after many runs has little noise, and bears longer steps.
+            haste = min(3.0, 1 + len(curve) / 8) if held and self.learning_rate == "auto" else 1.0
             for model in models:
-                model.advance(count)
+                model.advance(count, haste)
             left -= count
             curve.append(sum(h.total(m.scores[0]) for h, m in zip(held, models, strict=False)))
         runs = max(1, int(np.argmin(curve))) if held else len(curve)
@@ -119,15 +119,15 @@ class Booster(Learner):
         from harness.models.boosting_rounds import Rules
 
         return Rules(
-            _given(self.learning_rate, 0.08 * KNOBS["lr"]),
-            int(_given(self.max_leaf_nodes, np.clip(KNOBS["leaves"] * rows**0.5 / 3, 4, 63))),
+            _given(self.learning_rate, 0.07 if self.early_stopping else 0.1),
+            int(_given(self.max_leaf_nodes, np.clip(rows**0.5 / 2, 4, 63))),
             int(self.max_depth or rows),
-            _given(self.min_samples_leaf, np.clip(KNOBS["leaf"] * rows**0.5 / 5, 1, 20)),
+            _given(self.min_samples_leaf, np.clip(rows**0.5 / 10, 2, 20)),
             float(self.l2_regularization),
             float(self.subsample),
             # A few columns are all tried, or no tree would see how they interact.
             max(float(self.max_features), min(1.0, 4 / max(1, width))),
-            KNOBS["gain"],
+            0.0,
         )
 
     def scores(self, X: Any) -> np.ndarray:
@@ -169,4 +169,4 @@ def _has_stalled(curve: list[float]) -> bool:
     """Whether the last three runs added under a thousandth to what the earlier ones saved."""
     if len(curve) < 6:
         return False
-    return min(curve[:-3]) - min(curve[-3:]) <= KNOBS["tol"] * (curve[0] - min(curve))
+    return min(curve[:-3]) - min(curve[-3:]) <= 1e-3 * (curve[0] - min(curve))

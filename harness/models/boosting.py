@@ -86,7 +86,9 @@ class Boosting:
         self.scores[:] = loss.start[:, None] if scores is None else scores
         self.runs: list[Trees] = []
 
-    def advance(self, count: int) -> None:
+    def advance(self, count: int, haste: float = 1.0) -> None:
+        """Grow `count` trees, at `haste` times the learning rate."""
+        rules = self._rules._replace(learning_rate=haste * self._rules.learning_rate)
         columns = self._columns if len(self._columns) <= WORKING_SET else self._working_set()
         data, shape = self._data, (count, 2 * self._rules.max_leaves - 1)
         levels = data.sizes[columns][data.kinds[columns] == CATEGORICAL].max(initial=0)
@@ -102,7 +104,7 @@ class Boosting:
             np.empty(count * self._rules.max_leaves * levels, np.uint8),
         )
         models = self._weights, self.scores, self._widths()
-        used = boost(data, columns, self._outcome, *models, self._rules, self._state, trees)
+        used = boost(data, columns, self._outcome, *models, rules, self._state, trees)
         self.runs.append(trees._replace(sides=trees.sides[:used].copy()))
 
     def gains(self) -> np.ndarray:
