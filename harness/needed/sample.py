@@ -1,0 +1,147 @@
+"""The rows that are tested: how many, with what responses, and which depend on each other."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+from scipy.special import ndtri
+
+from harness.data.folds import Rows
+from harness.data.target import Target
+from harness.needed.similarity import quantiles, unit_length
+
+MAX_ROWS = 10_000
+_MAX_CLASSES = 10
+# With fewer units than this, a variance among them is too rough to be of use.
+_MIN_UNITS = 20
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """Sums rows into units."""
+
+    codes: np.ndarray
+
+    @classmethod
+    def of(cls, labels: np.ndarray) -> Self:
+        return cls(np.unique(labels, return_inverse=True)[1])
+
+    @cached_property
+    def count(self) -> int:
+        return int(self.codes.max()) + 1
+
+    @cached_property
+    def _matrix(self) -> sparse.csr_array:
+        rows = len(self.codes)
+        return sparse.csr_array((np.ones(rows), (self.codes, np.arange(rows))))
+
+    def sums(self, vectors: np.ndarray) -> np.ndarray:
+        """Vectors x units, from vectors x rows. Units of one row each keep the rows' order."""
+        return vectors if self.count == len(self.codes) else (self._matrix @ vectors.T).T
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Every stratum has its own mean. Rows may depend on each other within any of the `units`."""
+
+    rows: np.ndarray
+    target: Target
+    strata: Grouping
+    units: list[Grouping]
+
+    @classmethod
+    def of(cls, target: Target, rows: Rows, seed: int) -> Self:
+        taken = np.arange(len(rows.unit))
+        if rows.scheme == "shuffled":
+            taken = np.sort(np.unique(rows.unit, return_index=True)[1])
+        if len(taken) > MAX_ROWS:
+            taken = taken[_thinned(target.take(taken), np.random.default_rng(seed))]
+        unit = Grouping.of(rows.unit[taken])
+        if rows.scheme != "time":
+            return cls(taken, target.take(taken), Grouping(np.zeros(len(taken), int)), [unit])
+        entity = None if rows.entity is None else Grouping.of(rows.entity[taken])
+        return cls(taken, target.take(taken), *_in_time(unit, entity))
+
+    @property
+    def freedom(self) -> int:
+        return len(self.rows) - self.strata.count
+
+    @property
+    def n_units(self) -> int:
+        return min(each.count for each in self.units)
+
+    @cached_property
+    def root_weights(self) -> np.ndarray:
+        return np.sqrt(self.target.row_weights / self.target.row_weights.mean())
+
+    def standardised(self, vectors: np.ndarray) -> np.ndarray:
+        """Centred in each stratum, weighted, and of length 1, or 0 if nothing is left."""
+        weights = self.root_weights**2
+        if self.strata.count == 1:
+            means = (vectors @ weights / len(weights))[:, None]
+        else:
+            means = self.strata.sums(vectors * weights) / self.strata.sums(weights[None])
+            means = means[:, self.strata.codes]
+        centred = (vectors - means) * self.root_weights
+        left, whole = (np.einsum("ij,ij->i", each, each) for each in (centred, vectors))
+        centred[left <= 1e-20 * whole] = 0.0
+        return unit_length(centred)
+
+    def responses(self) -> list[np.ndarray]:
+        """The forms in which the target can be modelled, each as responses x rows."""
+        values = self.target.for_filters().values
+        if self.target.n_classes:
+            classes, counts = np.unique(values, return_counts=True)
+            common = classes[np.argsort(-counts, kind="stable")]
+            common = common[: _MAX_CLASSES if len(common) > 2 else 1]
+            return [(values == common[:, None]).astype(float)]
+        scaled = values[None] / (np.abs(values).max() or 1.0)
+        if self.target.kind == "survival" or self.target.weights is not None:
+            return [scaled]
+        return [scaled, ndtri(quantiles(scaled)[0])]
+
+    def design_effects(self, vectors: np.ndarray) -> np.ndarray:
+        """Groupings x standardised vectors: the intraclass correlation, times root(m - 1).
+
+        One plus the product of two of these is Moulton's factor for the variance of a slope.
+        """
+        effects = np.zeros((len(self.units), len(vectors)))
+        for at, units in enumerate(self.units):
+            if others := (np.bincount(units.codes) ** 2).sum() / len(self.rows) - 1:
+                excess = (units.sums(vectors) ** 2).sum(axis=1) - 1
+                effects[at] = excess.clip(0) / np.sqrt(others)
+        return effects
+
+
+def _thinned(target: Target, rng: np.random.Generator) -> np.ndarray:
+    """`MAX_ROWS` rows, shared equally among classes as far as they go.
+
+    Sampling by class alone leaves a column that is not needed, not needed.
+    """
+    order = rng.permutation(len(target.values))
+    if target.n_classes:
+        order = order[np.argsort(target.values[order], kind="stable")]
+        classes = target.values[order]
+        place_in_class = np.arange(len(order)) - np.searchsorted(classes, classes)
+        order = order[np.argsort(place_in_class, kind="stable")]
+    return np.sort(order[:MAX_ROWS])
+
+
+def _in_time(stamps: Grouping, entity: Grouping | None) -> tuple[Grouping, list[Grouping]]:
+    """Strata and units. Periods and entities each get their own means, or count as units.
+
+    Even random walks, less their mean in a stretch of time, are independent among stretches.
+    """
+    rows = len(stamps.codes)
+    count = max(1, min(round(np.sqrt(rows)), stamps.count // 4))
+    stretches = Grouping(stamps.codes * count // stamps.count)
+    across = entity or Grouping(np.arange(rows))
+    if count < min(_MIN_UNITS, across.count) and rows >= 2 * stamps.count:
+        return stamps, [across]
+    if entity is None:
+        return stretches, [stretches]
+    if entity.count >= _MIN_UNITS:
+        return stretches, [stretches, entity]
+    return Grouping.of(stretches.codes * entity.count + entity.codes), [stretches]

@@ -1,0 +1,124 @@
+"""The terms of the working model: lines, curves, levels and blanks, and products of them."""
+
+from typing import Any
+
+import numpy as np
+
+from harness.data.prepare import Layout
+from harness.needed.sample import Sample
+from harness.needed.similarity import cells, level_indicators, quantiles, unit_length
+
+_MAX_FACTORS = 600
+_MAX_FACTOR_LEVELS = 8
+
+
+def waves_for(rows: int) -> int:
+    """How many cosines make a curve. The cube root undersmooths, as an adjustment must."""
+    return int(np.clip(rows ** (1 / 3) / 2, 2, 10))
+
+
+class Terms:
+    """Vectors over the sample's rows, of which the first are responses, and their Gram matrix.
+
+    `reads` is terms x features. A `leading` term is tested by itself, and is a factor of products.
+    """
+
+    def __init__(
+        self, X: Any, layout: Layout, features: np.ndarray, sample: Sample, responses: np.ndarray
+    ) -> None:
+        part = layout.take(features)
+        values = cells(X, sample.rows, layout.columns(features))
+        numeric, coded = np.flatnonzero(~part.is_indicator), np.flatnonzero(part.is_indicator)
+        pieces = [(responses, np.full(len(responses), -1), False)]
+        for vectors, exists, leads in _numeric_terms(values[numeric]):
+            pieces.append((vectors[exists], numeric[exists], leads))
+        for column in coded:
+            levels = level_indicators(values[column])
+            levels = levels[: 1 if len(levels) == 2 else None]
+            for vectors, leads in zip(np.split(levels, [_MAX_FACTOR_LEVELS]), (1, 0), strict=True):
+                pieces.append((vectors, np.full(len(vectors), column), bool(leads)))
+        self.sample = sample
+        self.column = np.concatenate([columns for _, columns, _ in pieces])
+        self.is_leading = np.concatenate([np.full(len(v), leads) for v, _, leads in pieces])
+        self.is_level = (self.column >= 0) & part.is_indicator[self.column]
+        self.owner = np.where(self.column >= 0, part.owner[self.column], -1)
+        self.reads = self.owner[:, None] == np.arange(len(features))
+        self.n_responses, self.n_main = len(responses), len(self.owner)
+        raw = np.vstack([vectors for vectors, _, _ in pieces])
+        self.vectors = sample.standardised(raw)
+        raw -= raw.mean(axis=1, keepdims=True)
+        self._factors = (unit_length(raw) * np.sqrt(raw.shape[1])).astype(np.float32)
+        self.gram = self.vectors @ self.vectors.T
+        self.design_effects = sample.design_effects(self.vectors)
+        # For each feature, how many products that read it were looked at.
+        self.products_tried = np.zeros(len(features))
+        self._products: set[tuple[int, int]] = set()
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+    def add_products(self, residuals: np.ndarray, active: np.ndarray, count: int) -> None:
+        """Add the `count` products that best follow the residuals, as MARS does (Friedman 1991).
+
+        One factor is a leading term, and the other is that or a term of the model so far.
+        """
+        in_model = self.reads[active].any(axis=0)
+        leading = np.flatnonzero(self.is_leading)
+        right = leading[np.argsort(~in_model[self.owner[leading]], kind="stable")][:_MAX_FACTORS]
+        left = np.union1d(right, active)
+        a, b = self._factors[left], self._factors[right]
+        scaled = unit_length(residuals * self.sample.root_weights).astype(np.float32)
+        # Between the usual variance and the robust one, so that single rows win nothing.
+        squares = (scaled**2).mean(axis=0)
+        variance = (a * a * (squares + squares.mean())) @ (b * b).T
+        scores = np.max([((a * each) @ b.T) ** 2 for each in scaled], axis=0) / (variance + 1e-20)
+        scores[self.reads[left][:, self.owner[right]]] = 0.0
+        tried = self.reads[left].sum(axis=0) * len(right)
+        self.products_tried = np.maximum(self.products_tried, tried)
+        pairs: list[tuple[int, int]] = []
+        for at in np.argsort(-scores, axis=None)[: 4 * count]:
+            one, other = sorted((int(left[at // len(right)]), int(right[at % len(right)])))
+            if len(pairs) < count and scores.flat[at] > 0 and (one, other) not in self._products:
+                self._products.add((one, other))
+                pairs.append((one, other))
+        if pairs:
+            self._extend(*np.transpose(pairs))
+
+    def _extend(self, left: np.ndarray, right: np.ndarray) -> None:
+        raw = self._factors[left].astype(float) * self._factors[right]
+        new = self.sample.standardised(raw)
+        across = new @ self.vectors.T
+        self.gram = np.block([[self.gram, across.T], [across, new @ new.T]])
+        self.vectors = np.vstack([self.vectors, new])
+        raw -= raw.mean(axis=1, keepdims=True)
+        factors = (unit_length(raw) * np.sqrt(raw.shape[1])).astype(np.float32)
+        self._factors = np.vstack([self._factors, factors])
+        self.reads = np.vstack([self.reads, self.reads[left] | self.reads[right]])
+        self.design_effects = np.hstack([self.design_effects, self.sample.design_effects(new)])
+
+
+def _numeric_terms(values: np.ndarray) -> list[tuple[np.ndarray, np.ndarray, bool]]:
+    """Each kind of term for all columns, the columns that have it, and whether it leads.
+
+    Curves are cosines of the quantile: nearly a smoothing spline's own basis, with no knots to
+    place, and unmoved by outliers. The line and the parabola are in the column's own units.
+    """
+    if not len(values):
+        return []
+    is_blank = np.isnan(values)
+    by_rank, by_value = quantiles(values)
+    distinct = np.rint(0.5 / by_value.min(axis=1))
+    line = np.where(is_blank, 0.0, values)
+    line /= np.abs(line).max(axis=1, keepdims=True).clip(1e-300)
+    line -= line.sum(axis=1, keepdims=True) / (~is_blank).sum(axis=1, keepdims=True).clip(1)
+    line[is_blank] = 0.0
+    # By rank alone, a value in most rows would leave the others no room to bend.
+    waves = [np.ones_like(line), np.cos(np.pi * (by_rank + by_value) / 2)]
+    for _ in range(1, waves_for(values.shape[1])):
+        waves.append(2 * waves[1] * waves[-1] - waves[-2])
+    return [
+        (line, distinct > 1, True),
+        (is_blank.astype(float), is_blank.any(axis=1), True),
+        *((wave, distinct > k + 1, k <= 2) for k, wave in enumerate(waves) if k),
+        (line**2, distinct > len(waves) + 1, False),
+    ]
