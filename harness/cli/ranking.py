@@ -1,11 +1,15 @@
 """A comparison of runs in the terminal."""
 
+from collections.abc import Mapping
 from typing import Any
 
-from harness.cli.terminal import say, show_notes, show_table, shown_path
+from rich.table import Table
+
+from harness.cli.terminal import say, shown_path
 from harness.data.notes import listing
-from harness.runs.verdict import winner_parts
-from harness.runs.wording import about, format_number, interval, short_labels
+from harness.runs.plain_text import notes, show, table, text
+from harness.runs.verdict import group_result, winner_parts
+from harness.runs.wording import about, format_number, interval, short_labels, typical_score
 
 _MAX_RUNS, _MAX_SUBSETS = 40, 5
 
@@ -15,18 +19,23 @@ def show_comparison(comparison: dict[str, Any]) -> None:
         if group["reason"]:
             say(f"Ranked apart, for {group['reason']}:", "bold")
         data = about(group["dataset"], group["target"], group["rows"])
-        say(" · ".join([*data, group["folds"], group["metric_label"]]), "dim")
-        say()
-        say(" ".join(winner_parts(group)), "bold")
-        say()
-        notes = {
+        warnings = {
             (note["kind"], *(note["columns"] or [note["message"]])): note
             for run in group["runs"]
             for note in run["warnings"]
         }
-        show_notes([], list(notes.values())[:_MAX_SUBSETS])
-        _show_runs(group)
-        say()
+        show(
+            [
+                text(" · ".join([*data, group["folds"]]), "dim"),
+                text(),
+                text(" ".join(winner_parts(group)), "bold"),
+                text(),
+                *notes([], list(warnings.values())[:_MAX_SUBSETS]),
+                _runs(group),
+                *(text(f"  {line}", "dim") for line in _remarks(group)),
+                text(),
+            ]
+        )
         _show_subsets(group)
         say()
     for each in comparison["failed"]:
@@ -36,67 +45,69 @@ def show_comparison(comparison: dict[str, Any]) -> None:
         say(f"  {each['error']}", wrap=False)
 
 
-def _show_runs(group: dict[str, Any]) -> None:
-    like, runs = group["winner"]["references"]["baseline"]["value"], group["runs"][:_MAX_RUNS]
+def _runs(group: dict[str, Any]) -> Table:
+    like, runs = typical_score(group_result(group)), group["runs"][:_MAX_RUNS]
     # Keys that every run shows go in the header, which leaves room for 80 columns.
     shared, labels = short_labels(runs)
-    rows = []
-    for rank, (run, label) in enumerate(zip(runs, labels, strict=True)):
-        against = run["against_leader"]
-        gap = f"{format_number(against['gain'], like, signed=True)} {interval(against, like)}"
-        rows.append(
-            [
-                label,
-                run["n_features"],
-                format_number(run["score"], like),
-                "yes" if run["beats_baseline"] else "no",
-                gap if rank else "leader",
-                f"{run['stability']:.2f}",
-                f"{run['seconds']:.1f}s",
-            ]
-        )
-    metric = group["metric_label"].replace("balanced ", "balanced\n")
-    headers = [
-        " ".join(shared) or "run",
-        "size",
-        metric,
-        "beats\nbase",
-        "gain over the\nleader [95%]",
+    rows = [
+        [
+            label + f" (x{1 + len(run.get('same', ()))})" * bool(run.get("same")),
+            f"{run['n_features']:,}",
+            format_number(run["score"], like),
+            format_number(run["cost"]["value"], like, signed=True) if run.get("cost") else "",
+            "yes" if run["beats_baseline"] else "no",
+            _gain(run["against_leader"], like) if rank else "leader",
+        ]
+        for rank, (run, label) in enumerate(zip(runs, labels, strict=True))
     ]
-    show_table([*headers, "stab-\nility", "time"], rows, "wrrllrr")
-    if len(group["runs"]) > len(runs):
-        say(f"  and {len(group['runs']) - len(runs)} more, with --csv or --json", "dim")
+    metric = group["metric_label"].replace(" ", "\n")
+    headers = [" ".join(shared) or "run", "size", metric, "cost", "beats\nbase"]
+    return table([*headers, "gain over the\nleader [95%]"], rows, "wrrrll")
+
+
+def _gain(against: Mapping[str, Any], like: float) -> str:
+    return f"{format_number(against['gain'], like, signed=True)} {interval(against, like)}"
+
+
+def _remarks(group: dict[str, Any]) -> list[str]:
+    runs = group["runs"]
+    lines = ["The cost is against all columns, and positive when the subset does worse."]
+    if any(run.get("same") for run in runs[:_MAX_RUNS]):
+        lines.append("Runs with the same subset and predictions share a row, with their number.")
+    if len(runs) > _MAX_RUNS:
+        lines.append(f"And {len(runs) - _MAX_RUNS} more, with --csv or --json.")
+    return lines
 
 
 def _show_subsets(group: dict[str, Any]) -> None:
-    like, winner, smallest = (
-        group["winner"]["references"]["baseline"]["value"],
-        group["winner"],
-        group["smallest"],
-    )
-    say(f"Winner ({len(winner['selected'])}): {listing(winner['selected'], 20)}")
+    like, winner, smallest = typical_score(group_result(group)), group["winner"], group["smallest"]
+
+    def scored(subset: Mapping[str, Any]) -> str:
+        score, cost = (
+            f"{group['metric_label']} {format_number(subset['score'], like)}",
+            subset.get("cost"),
+        )
+        if not cost:
+            return score
+        return f"{score}, cost {format_number(cost['value'], like, True)} {interval(cost, like)}"
+
+    show([text(f"Winner ({len(winner['selected'])}): {listing(winner['selected'], 20)}")])
     say(f"  {shown_path(winner['path'])}", "dim", wrap=False)
-    if smallest["n_features"] < len(winner["selected"]):
-        score = f"{group['metric_label']} {format_number(smallest['score'], like)}"
-        say(
-            f"Smallest tied with it ({smallest['n_features']}, {score}): "
-            + listing(smallest["features"], 20)
-        )
-        say(
-            f"  {shown_path(smallest['path'])}, candidate {smallest['candidate']}",
-            "dim",
-            wrap=False,
-        )
+    if winner["beats_baseline"] and smallest["n_features"] < len(winner["selected"]):
+        fewer = f"Fewer, within the tolerance ({smallest['n_features']}, {scored(smallest)})"
+        show([text(f"{fewer}: {listing(smallest['features'], 20)}")])
+        where = f"  {shown_path(smallest['path'])}, candidate {smallest['candidate']}"
+        say(where, "dim", wrap=False)
+    lines = []
     if subsets := group["subsets"]:
-        say(
-            f"Distinct subsets that beat the baseline: {len(subsets)}. "
-            f"The smallest, with their {group['metric_label']}:"
-        )
-        for subset in subsets[:_MAX_SUBSETS]:
-            say(f"  {format_number(subset['score'], like)}  {listing(subset['features'], 8)}")
+        lines.append(f"Distinct subsets that beat the baseline: {len(subsets)}. The smallest:")
+        lines += [
+            f"  {scored(each)}: {listing(each['features'], 8)}" for each in subsets[:_MAX_SUBSETS]
+        ]
     winning = sum(run["beats_baseline"] for run in group["runs"])
     agreed = [
         f"{each['feature']} ({each['runs']})" for each in group["agreement"] if each["share"] > 0.5
     ]
     if winning > 1:
-        say(f"Chosen by most of the {winning} winning runs: {listing(agreed, 15) or 'none'}")
+        lines.append(f"Chosen by most of the winning runs: {listing(agreed, 15) or 'none'}")
+    show(map(text, lines))

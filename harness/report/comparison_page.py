@@ -1,37 +1,58 @@
 """The page of a sweep, or of any runs set side by side."""
 
+import contextlib
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from harness.data.notes import count, listing
-from harness.report.blocks import Block, Cell, Names, Table, names_to_copy, yes_or_no
+from harness.report.blocks import Block, Cell, Name, Names, Table, names_to_copy, outcome_cell
 from harness.report.comparison_charts import comparison_charts
-from harness.report.drawing import house_style
-from harness.report.page import save_charts, write_page
+from harness.report.page import figures_of, render, save_figures
+from harness.report.run_page import page_html
 from harness.runs import layout
-from harness.runs.verdict import winner_parts
-from harness.runs.wording import about, format_number, interval
+from harness.runs.reading import NoRun, read_run
+from harness.runs.verdict import group_result, winner_parts
+from harness.runs.wording import about, format_number, interval, metric_meaning, typical_score
 
 _MAX_RUNS, _MAX_SUBSETS, _MAX_WARNINGS, _MAX_GROUPS_DRAWN = 500, 30, 10, 5
+# Charts take ten times as long as the rest of a page, so only the leading runs get them.
+_MAX_RUNS_DRAWN = 6
 
 
 def write_comparison_page(
     comparison: dict[str, Any], path: Path, figures: Path | None = None, figure_format: str = "svg"
 ) -> None:
-    """`comparison` is what `harness.runs.comparison.compare` returns."""
-    with house_style():
-        groups = [
-            _group(group, path.parent, drawn=at < _MAX_GROUPS_DRAWN)
-            for at, group in enumerate(comparison["groups"])
-        ]
-        failed = _failed(comparison["failed"], path.parent) if comparison["failed"] else None
-        write_page(path, "comparison.html", groups=groups, failed=failed)
-        if figures is not None:
-            for number, group in enumerate(groups, 1):
-                prefix = f"group{number}_" if len(groups) > 1 else ""
-                save_charts(group["blocks"], figures, figure_format, prefix)
+    """`comparison` is what `harness.runs.comparison.compare` returns. Runs get pages, too."""
+    _write_missing_pages(comparison["groups"])
+    groups = [
+        _group(group, path.parent, drawn=at < _MAX_GROUPS_DRAWN)
+        for at, group in enumerate(comparison["groups"])
+    ]
+    failed = _failed(comparison["failed"], path.parent) if comparison["failed"] else None
+    layout.write_text(path, render("comparison.html", groups=groups, failed=failed))
+    if figures is not None:
+        for number, group in enumerate(groups, 1):
+            prefix = f"group{number}_" if len(groups) > 1 else ""
+            own = {prefix + name: each for name, each in figures_of(group["blocks"]).items()}
+            save_figures(own, figures, figure_format)
+
+
+def _write_missing_pages(groups: list[dict[str, Any]]) -> None:
+    ranked = [
+        (twin, rank, each["path"])
+        for group in groups
+        for rank, run in enumerate(group["runs"][:_MAX_RUNS])
+        for twin, each in enumerate([run, *run.get("same", ())])
+    ]
+    for place, (_, _, folder) in enumerate(sorted(ranked)):
+        page = Path(folder) / layout.REPORT
+        # A run that is damaged, or in a read-only folder, is still ranked, only without a link.
+        with contextlib.suppress(NoRun):
+            if not page.exists() and os.access(folder, os.W_OK):
+                layout.write_text(page, page_html(read_run(folder), place < _MAX_RUNS_DRAWN))
 
 
 def _group(group: dict[str, Any], home: Path, drawn: bool) -> dict[str, Any]:
@@ -39,87 +60,105 @@ def _group(group: dict[str, Any], home: Path, drawn: bool) -> dict[str, Any]:
     messages = list(warnings)[:_MAX_WARNINGS]
     if len(messages) < len(warnings):
         messages.append(f"And {len(warnings) - len(messages):,} more, in the runs' own reports.")
-    blocks: list[Block] = [_ranking(group, home)]
-    if drawn:
-        blocks += comparison_charts(group)
+    blocks: list[Block] = [*comparison_charts(group)] if drawn else []
     if drawn and group["subsets"]:
         blocks.append(_subsets(group))
+    runs = sum(1 + len(run.get("same", ())) for run in group["runs"])
+    data = about(group["dataset"], group["target"], group["rows"])
     return {
-        "about": [
-            *about(group["dataset"], group["target"], group["rows"]),
-            group["folds"],
-            group["metric_label"],
-            count(len(group["runs"]), "run"),
-        ],
+        "about": [*data, group["folds"], count(runs, "run")],
         "reason": group["reason"],
-        "verdict": " ".join(winner_parts(group)),
+        "verdict": winner_parts(group),
         "beats": group["winner"]["beats_baseline"],
+        "explanation": f"{metric_meaning(group)} Each range is 95% sure.",
         "warnings": messages,
         "subsets": _subsets_to_copy(group),
+        "ranking": _ranking(group, home),
         "blocks": blocks,
         "drawn": drawn,
     }
 
 
 def _subsets_to_copy(group: dict[str, Any]) -> list[Names]:
-    winner, smallest = group["winner"], group["smallest"]
-    subsets = [names_to_copy("The winner's features", winner["selected"])]
+    winner, smallest, like = group["winner"], group["smallest"], typical_score(group_result(group))
+    spellings = read_run(winner["path"]).result["dataset"].get("spellings") or {}
+    subsets = [names_to_copy("The winner's columns", [*map(Name, winner["selected"])], spellings)]
     if winner["beats_baseline"] and smallest["n_features"] < len(winner["selected"]):
-        score = format_number(smallest["score"], winner["references"]["baseline"]["value"])
-        note = f"{group['metric_label']} {score}, from {_labels(group)[smallest['path']]}."
-        subsets.append(names_to_copy("Smallest subset tied with it", smallest["features"], note))
+        note = f"{group['metric_label']} {format_number(smallest['score'], like)}, "
+        note += f"from {_labels(group)[smallest['path']]}."
+        if (cost := _difference(smallest.get("cost"), like)).text:
+            note += f" Cost against all columns: {cost.text} {cost.remark}."
+        names = [*map(Name, smallest["features"])]
+        subsets.append(names_to_copy("Fewer, within the tolerance", names, spellings, note))
     return subsets
 
 
 def _labels(group: dict[str, Any]) -> dict[str, str]:
-    return {run["path"]: run["label"] for run in group["runs"]}
+    runs = (each for run in group["runs"] for each in (run, *run.get("same", ())))
+    return {each["path"]: each["label"] for each in runs}
 
 
 def _ranking(group: dict[str, Any], home: Path) -> Table:
-    like, runs = group["winner"]["references"]["baseline"]["value"], group["runs"][:_MAX_RUNS]
-    rows: list[list[str | Cell]] = [
+    like, runs = typical_score(group_result(group)), group["runs"][:_MAX_RUNS]
+    rows: list[list[str | Cell | list[Cell]]] = [
         [
             str(rank),
-            Cell(run["label"], "name", link=_link(run["path"], home)),
+            _run_links(run, home),
             f"{run['n_features']:,}",
             Cell(format_number(run["score"], like), remark=interval(run, like, signed=False)),
-            yes_or_no(run["beats_baseline"]),
-            "leader" if rank == 1 else _gap(run["against_leader"], like),
-            format_number(run["stability"], 10.0),
+            _difference(run.get("cost"), like),
+            outcome_cell("yes" if run["beats_baseline"] else "no"),
+            "leader" if rank == 1 else _difference(run["against_leader"], like, "gain"),
+            f"{run['stability']:.2f}",
             f"{run['seconds']:.1f} s",
-            _relative(run["path"], home),
         ]
         for rank, run in enumerate(runs, 1)
     ]
-    headers = ["", "Run", "Features", f"{group['metric_label']} [95%]", "Beats baseline"]
-    headers += ["Gain over the leader [95%]", "Stability", "Time", "Folder"]
-    note = "Scores allow for each run's own pick; gains compare the picks' plain scores. "
-    note += "python -m harness report FOLDER draws a run's own page."
+    headers = ["", "Run", "Columns", f"{group['metric_label']} [95%]"]
+    headers += ["Cost against all columns [95%]", "Beats baseline", "Gain over the leader [95%]"]
+    note = "A run's name opens its own report. A positive cost means worse than all columns. "
+    note += "Scores allow for each run's own pick; gains compare the picks' plain scores."
     if len(runs) < len(group["runs"]):
         note += f" The best {len(runs)} of {len(group['runs']):,} runs; compare --csv writes all."
-    return Table("Ranking", headers, "rwrrlrrrl", rows, note, marked=0, wide=True)
+    headers += ["Stability", "Time"]
+    return Table("Ranking", headers, "rwrrrlrrr", rows, note, marked=0, wide=True)
 
 
-def _gap(against: dict[str, Any], like: float) -> Cell:
-    return Cell(format_number(against["gain"], like, signed=True), remark=interval(against, like))
+def _run_links(run: dict[str, Any], home: Path) -> list[Cell]:
+    remark = " · ".join(
+        filter(None, [run.get("model_label"), f"in {_relative(run['path'], home)}"])
+    )
+    return [
+        Cell(run["label"], "name", remark, _link(run["path"], home)),
+        *(
+            Cell(f"identical: {each['label']}", "same", link=_link(each["path"], home))
+            for each in run.get("same", ())
+        ),
+    ]
+
+
+def _difference(entry: Mapping[str, Any] | None, like: float, key: str = "value") -> Cell:
+    if not entry or not (entry[key] or entry["low"] or entry["high"]):
+        return Cell("")
+    return Cell(format_number(entry[key], like, signed=True), remark=interval(entry, like))
 
 
 def _subsets(group: dict[str, Any]) -> Table:
-    like, labels = group["winner"]["references"]["baseline"]["value"], _labels(group)
+    like, labels = typical_score(group_result(group)), _labels(group)
     rows: list[list[str | Cell]] = [
         [
             f"{each['n_features']:,}",
             format_number(each["score"], like),
-            Cell(listing(each["features"], 20), "name"),
-            labels[each["path"]],
+            _difference(each.get("cost"), like),
+            Cell(listing(each["features"], 20), "name", f"Best in {labels[each['path']]}"),
         ]
         for each in group["subsets"][:_MAX_SUBSETS]
     ]
     note = "Plain scores, smallest subsets first."
     if len(rows) < len(group["subsets"]):
         note += f" The first {len(rows)} of {len(group['subsets']):,}; compare --json prints all."
-    headers = ["Size", group["metric_label"], "Features", "Best in"]
-    return Table("Distinct subsets that beat the baseline", headers, "rrww", rows, note, wide=True)
+    headers = ["Size", group["metric_label"], "Cost [95%]", "Columns"]
+    return Table("Distinct subsets that beat the baseline", headers, "rrrw", rows, note, wide=True)
 
 
 def _failed(failed: list[dict[str, Any]], home: Path) -> Table:

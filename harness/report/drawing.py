@@ -8,7 +8,9 @@ import io
 import re
 import unicodedata
 import warnings
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +27,8 @@ BLUE, ORANGE, GREEN, PINK, AMBER, SKY = PALETTE = (
     "#e69f00",
     "#56b4e9",
 )
-INK, GREY, PALE = "#1d2733", "#5d6875", "#b9c2cc"
+# report.css finds these by their values, to give them others in the dark.
+INK, GREY, PALE, FAINT = "#1d2733", "#5d6875", "#b9c2cc", "#e3e8ed"
 
 # Inches. Two fit side by side on a page, and one is still legible on a phone.
 WIDTH = 4.7
@@ -55,7 +58,7 @@ _STYLE = {
     "axes.axisbelow": True,
     "axes.formatter.useoffset": False,
     "axes.formatter.limits": (-4, 6),
-    "grid.color": "#e9edf1",
+    "grid.color": FAINT,
     "xtick.color": PALE,
     "ytick.color": PALE,
     "xtick.labelcolor": GREY,
@@ -79,6 +82,14 @@ def house_style() -> Iterator[None]:
         yield
 
 
+class HouseFigure(Figure):
+    """Shows itself in a notebook, which a figure made without pyplot would not."""
+
+    def _repr_svg_(self) -> str:
+        with house_style():
+            return inline_svg(self)
+
+
 def canvas(
     height: float = 2.3,
     *,
@@ -89,7 +100,7 @@ def canvas(
 ) -> tuple[Figure, Axes]:
     """One pair of axes of that `height`, inside margins given in inches."""
     total = height + top + bottom
-    figure = Figure(figsize=(WIDTH, total))
+    figure = HouseFigure(figsize=(WIDTH, total))
     axes = figure.add_axes(
         (left / WIDTH, bottom / total, 1 - (left + right) / WIDTH, height / total)
     )
@@ -116,6 +127,22 @@ def shortened(name: object, most: int = 26) -> str:
     while _width(head + tail) >= most:
         tail = tail[1:]
     return f"{head}…{tail}"
+
+
+def distinct_labels(names: Sequence[str], most: int = 26) -> list[str]:
+    """Shortened, but never so that one label fits two names."""
+    alike: dict[str, list[str]] = {}
+    for name in names:
+        alike.setdefault(shortened(name, most), []).append(name)
+    labels = {}
+    for label, group in alike.items():
+        # Names that look alike are shown from just before the place where they differ.
+        differs = (len(set(letters)) > 1 for letters in zip_longest(*group))
+        start = next((at for at, differ in enumerate(differs) if differ), 0) - 4
+        for name in group:
+            labels[name] = shortened(f"…{name[start:]}", most) if start > 0 else label
+    uses = Counter(labels.values())
+    return [labels[name] + f" #{at}" * (uses[labels[name]] > 1) for at, name in enumerate(names, 1)]
 
 
 def room_for(labels: Iterable[str]) -> float:

@@ -1,17 +1,41 @@
 """From a template and its blocks to one file that needs nothing else."""
 
-from collections.abc import Iterable
+import functools
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
 
-from harness.report.blocks import Block, Chart
-from harness.report.drawing import inline_svg, save
-from harness.runs import layout
+from harness.report.blocks import Block, Chart, Matrix
+from harness.report.drawing import house_style, inline_svg, save
+from harness.report.plots import matrix_figure
 
 
-def write_page(path: Path, template: str, **content: Any) -> None:
+def render(template: str, **content: Any) -> str:
+    with house_style():
+        return _environment().get_template(template).render(content)
+
+
+def figures_of(blocks: Iterable[Block]) -> dict[str, Figure]:
+    with house_style():
+        return {
+            block.name: block.draw() if isinstance(block, Chart) else matrix_figure(block)
+            for block in blocks
+            if isinstance(block, Chart | Matrix)
+        }
+
+
+def save_figures(figures: Mapping[str, Figure], folder: Path, suffix: str) -> None:
+    with house_style():
+        for name, figure in figures.items():
+            save(figure, folder / f"{name}.{suffix}")
+
+
+# A sweep draws a page for each run, and compiling the templates costs more than filling them.
+@functools.cache
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("harness.report"),
         autoescape=True,
@@ -21,11 +45,4 @@ def write_page(path: Path, template: str, **content: Any) -> None:
     )
     environment.filters["svg"] = inline_svg
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    text = environment.get_template(template).render(content)
-    layout.write_text(path, text)
-
-
-def save_charts(blocks: Iterable[Block], folder: Path, suffix: str, prefix: str = "") -> None:
-    for block in blocks:
-        if isinstance(block, Chart):
-            save(block.figure, folder / f"{prefix}{block.name}.{suffix}")
+    return environment

@@ -4,16 +4,30 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
-from matplotlib.ticker import MaxNLocator, NullLocator
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
-from harness.report.drawing import BLUE, GREY, INK, WIDTH, canvas, room_for, shortened
-from harness.runs.wording import reference_label, setting_text
+from harness.report.blocks import Matrix, Table
+from harness.report.drawing import (
+    BLUE,
+    FAINT,
+    GREY,
+    INK,
+    ORANGE,
+    WIDTH,
+    canvas,
+    distinct_labels,
+    room_for,
+    shortened,
+)
+from harness.runs.wording import setting_text, short_number
 
 MAX_POINTS = 1000
-_TRIVIAL_DASHES = {"baseline": (5, 3), "mean": (1, 2), "drift": (6, 2, 1, 2), "recent": (1, 2)}
+GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 1.1, "dashes": (5, 3)}
 
 
 def scale_x(axes: Axes, values: Any) -> None:
@@ -36,36 +50,28 @@ def scale_x(axes: Axes, values: Any) -> None:
 
 
 def score_axis(axes: Axes, label: str) -> None:
-    axes.set_ylabel(label)
+    axes.set_ylabel(shortened(label, 40))
+    axes.yaxis.set_major_formatter(FuncFormatter(tick_text))
     axes.grid(axis="y")
 
 
-def baseline_lines(result: dict[str, Any]) -> list[dict[str, Any]]:
-    """The arguments of `axhline` for each predictor that needs no features."""
-    return [
-        {
-            "y": result["references"][name]["value"],
-            "label": reference_label(result, name),
-            "dashes": dashes,
-            "color": GREY,
-            "linewidth": 1.1,
-        }
-        for name, dashes in _TRIVIAL_DASHES.items()
-        if name in result["references"]
-    ]
+def tick_text(value: float, _: object = None) -> str:
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e6 and value % 1 == 0 else f"{value + 0:.6g}"
 
 
-def crop_blow_ups(axes: Axes, scores: Any, baseline: float, higher_is_better: bool) -> str:
-    """Keep scores far worse than the baseline from flattening the rest. Returns what to say."""
+def limits_without_blow_ups(
+    scores: Any, baseline: float, higher_is_better: bool
+) -> tuple[float, float] | None:
+    """For the score axis, if scores far worse than the baseline would flatten the rest."""
     sign = 1 if higher_is_better else -1
-    merits = sign * np.asarray(scores, float)
-    best = max(merits.max(), sign * baseline)
-    span = max(best - sign * baseline, 0.5 * abs(baseline), best - merits.max()) or 1.0
+    signed = sign * np.asarray(scores, float)
+    best = max(signed.max(), sign * baseline)
+    span = max(best - sign * baseline, 0.5 * abs(baseline), best - signed.max()) or 1.0
     floor = sign * baseline - 5 * span
-    if merits.min() >= floor:
-        return ""
-    axes.set_ylim(*sorted([sign * floor, sign * (best + 0.3 * span)]))
-    return " Scores far worse than the baseline lie off the chart."
+    if signed.min() >= floor:
+        return None
+    low, high = sorted([sign * floor, sign * (best + 0.3 * span)])
+    return low, high
 
 
 def scatter(x: Any, y: Any, x_label: str, y_label: str) -> tuple[Figure, Axes]:
@@ -75,8 +81,33 @@ def scatter(x: Any, y: Any, x_label: str, y_label: str) -> tuple[Figure, Axes]:
     alpha = 0.6 if len(shown) < 200 else 0.35
     axes.plot(np.asarray(x)[shown], np.asarray(y)[shown], "o", color=BLUE, alpha=alpha, mew=0)
     axes.set(xlabel=shortened(x_label, 46), ylabel=shortened(y_label, 36))
+    for axis in axes.xaxis, axes.yaxis:
+        axis.set_major_formatter(FuncFormatter(tick_text))
+    axes.locator_params(axis="x", nbins=4)
     axes.grid()
     return figure, axes
+
+
+def unit_square(x_label: str, y_label: str, top: float = 0.2) -> tuple[Figure, Axes]:
+    figure, axes = canvas(2.7, left=0.9, top=top)
+    axes.set(xlabel=shortened(x_label, 46), ylabel=shortened(y_label, 36))
+    axes.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.02))
+    axes.grid()
+    return figure, axes
+
+
+def calibration(means: pd.DataFrame, x_label: str, y_label: str) -> Figure:
+    """Of the table that `curves.group_means` gives, as is `means_table`."""
+    figure, axes = scatter([], [], x_label, y_label)
+    ends = [0, means[["predicted", "actual"]].max(axis=None)]
+    axes.plot(ends, ends, **GUIDE)
+    axes.plot(means["predicted"], means["actual"], "o-", color=BLUE)
+    return figure
+
+
+def means_table(means: pd.DataFrame) -> Table:
+    rows = [[f"{n:,}", *map(short_number, pair)] for n, *pair in means.itertuples(index=False)]
+    return Table("", ["Rows", "Mean prediction", "Actual mean"], "rrr", rows)
 
 
 def heatmap(
@@ -116,21 +147,47 @@ def heatmap(
     return figure, image
 
 
+def matrix_figure(matrix: Matrix) -> Figure:
+    pale, dark = matrix.limits
+    rows = distinct_labels(matrix.rows, 22)
+    if matrix.numbered:
+        rows = [f"{label} · {at}" for at, label in enumerate(rows, 1)]
+    figure, image = heatmap(
+        matrix.values,
+        rows,
+        distinct_labels(matrix.columns, 16),
+        scale=matrix.scale,
+        x_label=shortened(matrix.across, 36),
+        y_label=shortened(matrix.down, 24),
+        cmap="RdBu" if matrix.signed else "Blues" if dark >= pale else "Blues_r",
+        vmin=-dark if matrix.signed else min(pale, dark),
+        vmax=max(pale, dark),
+    )
+    _write_in_cells(image, matrix.texts)
+    if matrix.marked:
+        corner = (matrix.marked[1] - 0.5, matrix.marked[0] - 0.5)
+        image.axes.add_patch(Rectangle(corner, 1, 1, fill=False, ec=ORANGE, lw=2, clip_on=False))
+    return figure
+
+
 def _is_crowded(labels: Sequence[str], width: float) -> bool:
     return room_for(labels) - 0.2 > width / max(1, sum(map(bool, labels)))
 
 
-def write_in_cells(image: AxesImage, texts: Sequence[Sequence[str]]) -> None:
-    """Does nothing where the cells are too narrow for their texts."""
+def _write_in_cells(image: AxesImage, texts: Sequence[Sequence[str]]) -> None:
+    """In smaller type where the cells are narrow, down to what can still be read."""
     axes = image.axes
     cell = axes.get_position().width * WIDTH / len(texts[0])
-    if room_for(text for row in texts for text in row) - 0.2 > cell:
+    size = 8.5 * min(1, cell / max(0.01, room_for(text for row in texts for text in row) - 0.2))
+    if size < 3.5:
         return
     colours = image.to_rgba(np.ma.asarray(image.get_array()))
     is_dark = (colours[..., :3] @ (0.3, 0.59, 0.11) < 0.5) & (colours[..., 3] > 0)
     for (row, column), dark in np.ndenumerate(is_dark):
         colour = "white" if dark else INK
-        axes.text(column, row, texts[row][column], color=colour, size=8.5, ha="center", va="center")
+        axes.text(
+            column, row, texts[row][column], color=colour, size=size, ha="center", va="center"
+        )
 
 
 def membership(chosen: Any, rows: Sequence[str], columns: Sequence[str], x_label: str) -> Figure:
@@ -138,7 +195,7 @@ def membership(chosen: Any, rows: Sequence[str], columns: Sequence[str], x_label
     left = room_for(rows)
     figure, axes = canvas(0.2 * len(rows), left=left, top=0.1)
     size = min(10.0, 55 * (WIDTH - left - 0.15) / len(columns))
-    for filled, colour in (True, BLUE), (False, "#e3e8ed"):
+    for filled, colour in (True, BLUE), (False, FAINT):
         y, x = np.nonzero(np.asarray(chosen) == filled)
         axes.plot(x, y, "s", color=colour, ms=size, mew=0)
     step = -(-len(columns) // 12)

@@ -3,6 +3,7 @@
 from rich.table import Table
 
 from harness.runs import layout, subsets
+from harness.runs.columns import directions
 from harness.runs.plain_text import Passage, as_string, notes, table, text
 from harness.runs.reading import Run
 from harness.runs.verdict import verdict_parts
@@ -60,11 +61,7 @@ def _columns(run: Run) -> list[str]:
     """The selected columns and the needed ones, each named once."""
     result = run.result
     kept, selected = set(result["dataset"]["keep"]), set(result["selected"])
-    signs = {
-        effect["name"]: f" ({effect['direction']})"
-        for effect in run.details.get("effects") or ()
-        if effect["direction"] in ("+", "-")
-    }
+    signs = {name: f" ({sign})" for name, sign in directions(run).items()}
 
     def named(name: str) -> str:
         return name + (" (kept)" if name in kept else signs.get(name, ""))

@@ -126,7 +126,8 @@ def rivals(result: Result) -> dict[str, Any]:
         same |= {"all_features", "random"}
     if size == len(result["dataset"]["keep"]):
         same |= {"kept_only", "random"}
-    return {name: entry for name, entry in result["references"].items() if name not in same}
+    references = result["references"].items()
+    return {name: own for name, own in references if name not in same and own["verdict"] != "same"}
 
 
 def reference_label(result: Result, name: str) -> str:

@@ -1,71 +1,88 @@
-"""The top of the page: the verdict, the features to keep, and what they were measured against."""
+"""The top of the page: the verdict, the columns to keep, and what they were measured against."""
 
 from typing import Any
 
-from harness.report.blocks import Cell, Names, Table, direction, names_to_copy
+from harness.report.blocks import Cell, Name, Names, Table, names_to_copy
+from harness.runs.columns import directions, needed_names
 from harness.runs.reading import Run
-from harness.runs.wording import format_number, heading, interval, reference_label
+from harness.runs.verdict import is_recommended, nothing_adds, verdict_parts
+from harness.runs.wording import (
+    Result,
+    heading,
+    interval,
+    method_sentence,
+    metric_meaning,
+    reference_label,
+    rivals,
+    score_text,
+    typical_score,
+)
 
 _MAX_WARNINGS = 30
+_ARROWS = {"+": "↑", "-": "↓"}
 
 
-def answer(result: dict[str, Any]) -> dict[str, Any]:
-    kept, warnings = result["dataset"]["keep"], [note["message"] for note in result["warnings"]]
+def answer(run: Run) -> dict[str, Any]:
+    result = run.result
+    warnings = [note["message"] for note in result["warnings"]]
     if (more := len(warnings) - _MAX_WARNINGS) > 0:
         warnings[_MAX_WARNINGS:] = [f"And {more:,} more, in result.json."]
-    note = "Outlined features are always kept." if kept else ""
-    if not result["beats_baseline"] and result["selected"]:
-        note += " This subset was picked, but nothing here shows that it predicts the target."
+    sure = "Scores come from rows that the model had not seen, and each limit is 95% sure."
     return {
         "about": heading(result),
-        "verdict": result["verdict"],
-        "beats": result["beats_baseline"],
+        "verdict": verdict_parts(result, run.candidates),
+        "beats": is_recommended(result),
+        "explanation": f"{metric_meaning(result)} {sure} {method_sentence(result)}",
         "warnings": warnings,
-        "headlines": _headlines(result),
-        "selected": names_to_copy("Selected features", result["selected"], note, kept),
+        "selected": _selected(run),
         "references": _references(result),
     }
 
 
-def smallest_subset(run: Run) -> Names | None:
-    names = run.candidates["features"][run.candidates["smallest"]].iloc[0]
-    if not run.result["beats_baseline"] or len(names) >= len(run.result["selected"]):
-        return None
-    title, note = (
-        "Smallest tied subset",
-        "Not told apart from the best; search.pick=smallest delivers it.",
-    )
-    return names_to_copy(title, names, note, run.result["dataset"]["keep"])
-
-
-def _headlines(result: dict[str, Any]) -> list[tuple[str, str, str]]:
-    baseline, score = result["references"]["baseline"], result["score"]
-    like = baseline["value"]
-    return [
-        ("Features", f"{len(result['selected']):,}", f"of {result['n_features']:,}"),
-        (
-            f"Held-out {result['metric_label']}",
-            format_number(score["value"], like),
-            f"95%: {format_number(score['low'], like)} to {format_number(score['high'], like)}",
-        ),
-        (result["baseline_label"], format_number(like, like), direction(result)),
-        ("Stability", format_number(result["stability"], 10.0), "1 if all folds agree"),
+def _selected(run: Run) -> Names:
+    result = run.result
+    kept, needed, signs = set(result["dataset"]["keep"]), needed_names(result), directions(run)
+    title, selected, notes = "Columns to keep", result["selected"], []
+    if result["beats_baseline"] and nothing_adds(result):
+        selected = [name for name in selected if name in kept]
+        if len(selected) < len(result["selected"]):
+            notes.append("The columns that were tried beside these are listed further down.")
+    elif not is_recommended(result):
+        title = "The best try"
+        notes += ["This subset was picked, but is not recommended."] * bool(selected)
+    names = [
+        Name(
+            name,
+            "kept" if name in kept else "needed" if name in needed else "",
+            _ARROWS.get(signs.get(name, ""), ""),
+        )
+        for name in selected
     ]
+    styles = {name.style for name in names}
+    if "needed" in styles:
+        notes.append("Bold: shown to be needed, as it or its twin tells what no other column does.")
+    if "kept" in styles:
+        notes.append("Outlined: always kept.")
+    if any(name.sign for name in names):
+        notes.append("An arrow shows which way the prediction moves as the column rises.")
+    notes.append(result.get("needed_note") or "")
+    spellings = result["dataset"].get("spellings") or {}
+    return names_to_copy(title, names, spellings, " ".join(notes).strip())
 
 
-def _references(result: dict[str, Any]) -> Table:
-    like = result["references"]["baseline"]["value"]
+def _references(result: Result) -> Table:
+    like = typical_score(result)
     rows: list[list[str | Cell]] = [
-        [reference_label(result, "selected"), format_number(result["score"]["value"], like), "", ""]
+        [reference_label(result, "selected"), score_text(result, result["score"]["value"]), "", ""]
     ]
-    for name, entry in result["references"].items():
-        gain = Cell(format_number(entry["gain"], like, signed=True), remark=interval(entry, like))
+    for name, entry in rivals(result).items():
+        gain = Cell(score_text(result, entry["gain"], signed=True), remark=interval(entry, like))
         verdict = Cell(entry["verdict"], entry["verdict"])
         if entry.get("blown_up"):
             verdict = Cell("unclear", "unclear", "it blew up")
-        rows.append(
-            [reference_label(result, name), format_number(entry["value"], like), gain, verdict]
-        )
-    headers = ["", result["metric_label"], "Gain of the subset [95%]", "Subset is"]
-    note = "All on the same rows. A gain is positive when the subset does better."
-    return Table("Against the references", headers, "wrrl", rows, note, marked=0)
+        value = score_text(result, entry["value"])
+        rows.append([reference_label(result, name), value, gain, verdict])
+    headers = ["", result["metric_label"], "Gain of the selected [95%]", "Selected is"]
+    note = "All on the same rows. A gain is positive when the selected columns do better, "
+    note += "and unclear when its range includes 0."
+    return Table("How it compares", headers, "wrrl", rows, note, marked=0)

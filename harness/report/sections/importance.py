@@ -1,14 +1,17 @@
 """The leading features: their evidence, and the folds that chose them."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from harness.report import plots
 from harness.report.blocks import Chart
-from harness.report.drawing import BLUE, PALE, add_legend, canvas, room_for, shortened
+from harness.report.drawing import BLUE, PALE, add_legend, canvas, distinct_labels, room_for
 from harness.runs.reading import Run
+from harness.runs.wording import short_number
 from harness.selectors.collinear import CollinearSelector
 
 _MAX_BARS = 30
@@ -24,9 +27,7 @@ class Bar(NamedTuple):
 
     @property
     def text(self) -> str:
-        if np.isnan(self.value):
-            return ""
-        return f"{self.value:,.0f}" if 1e3 <= abs(self.value) < 1e7 else f"{self.value:.3g}"
+        return short_number(self.value)
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,16 @@ class Importance:
     evidence: str
     bars: list[Bar]
     note: str
+
+    @property
+    def charts(self) -> list[Chart]:
+        """For saving. The page shows the same in HTML, where long names can wrap."""
+        names = distinct_labels([bar.name for bar in self.bars])
+        chosen = [bar.in_folds for bar in self.bars]
+        folds = [str(at + 1) for at in range(len(chosen[0]))]
+        grid = partial(plots.membership, chosen, names, folds, "fold (filled: chosen)")
+        bars = partial(_draw_bars, self, names)
+        return [Chart("importance", "Importance", bars), Chart("chosen_in_folds", "Folds", grid)]
 
 
 def evidence_label(run: Run) -> str:
@@ -60,13 +71,14 @@ def importance(run: Run) -> Importance | None:
         )
     ]
     note = "In order of rank; blue bars are selected. A filled square is a fold that chose it too."
+    note += f" Stability is {run.result['stability']:.2f}: 1 if all folds agree, 0 for chance."
     if len(shown) < len(table):
         note += f" The first {len(shown)} of {len(table):,} are shown."
     if run.result["dataset"]["keep"]:
-        note += " Features that are always kept are not ranked."
+        note += " Columns that are always kept are not ranked."
     evidence = evidence_label(run)
     if evidence == CollinearSelector.evidence:
-        note += " Here a longer bar means more overlap with a feature above, not more importance."
+        note += " Here a longer bar means more overlap with a column above, not more importance."
     return Importance(evidence, bars, note)
 
 
@@ -77,9 +89,7 @@ def _extents(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return ((np.minimum(drawn, 0) - low) * scale).round(1), (np.abs(drawn) * scale).round(1)
 
 
-def importance_charts(leading: Importance) -> list[Chart]:
-    """For saving. The page shows the same in HTML, where long names can wrap."""
-    names = [shortened(bar.name) for bar in leading.bars]
+def _draw_bars(leading: Importance, names: list[str]) -> Figure:
     bars, axes = canvas(0.2 * len(names) + 0.2, left=room_for(names), top=0.35)
     for selected, colour, label in (True, BLUE, "selected"), (False, PALE, "not selected"):
         own = {
@@ -92,7 +102,4 @@ def importance_charts(leading: Importance) -> list[Chart]:
     axes.set_yticks(range(len(names)), names)
     axes.set(xlabel=leading.evidence, ylim=(len(names) - 0.4, -0.6))
     add_legend(bars)
-    chosen = [bar.in_folds for bar in leading.bars]
-    folds = [str(at + 1) for at in range(len(chosen[0]))]
-    grid = plots.membership(chosen, names, folds, "fold (filled: chosen)")
-    return [Chart("importance", "Importance", bars), Chart("chosen_in_folds", "Folds", grid)]
+    return bars

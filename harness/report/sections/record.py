@@ -4,7 +4,7 @@ from typing import Any
 
 from harness.data.notes import count, listing
 from harness.report.blocks import Table
-from harness.runs.wording import folds_phrase, format_number, setting_text
+from harness.runs.wording import folds_phrase, format_number, setting_text, typical_score
 
 _MAX_DECISIONS = 50
 _GROUPS = ("transforms", "selector", "model", "search", "validation")
@@ -45,6 +45,9 @@ def _reading(dataset: dict[str, Any]) -> Table:
         "excluded columns": len(dataset["excluded"]),
         "groups": dataset["groups"],
         "time": dataset["time"],
+        **{role: dataset.get(role) for role in ("weights", "exposure", "event")},
+        "always kept": dataset["keep"],
+        "in use today": dataset.get("current"),
     }
     rows = [[key, _fact(value)] for key, value in facts.items() if value]
     return Table("How the data was read", [], "lw", rows)
@@ -59,10 +62,13 @@ def _fact(value: Any) -> str:
 
 
 def _folds(result: dict[str, Any]) -> Table:
-    validation, like = result["validation"], result["references"]["baseline"]["value"]
+    validation, like = result["validation"], typical_score(result)
     folds = {str(number): fold for number, fold in enumerate(validation["by_fold"], 1)}
     if validation["holdout"]:
-        scores = {"score": result["score"]["value"], "baseline": like}
+        scores = {
+            "score": result["score"]["value"],
+            "baseline": result["references"]["baseline"]["value"],
+        }
         folds["holdout"] = validation["holdout"] | scores
     rows = [
         [
@@ -100,6 +106,6 @@ def _method(result: dict[str, Any]) -> list[str]:
         )
     return [
         *lines,
-        "The features listed come from one more fit, on all rows. The score belongs to the "
+        "The columns listed come from one more fit, on all rows. The score belongs to the "
         "procedure, whose subset may differ from fold to fold.",
     ]

@@ -3,7 +3,7 @@
 function textToCopy(button) {
   const box = button.closest(".subset, .command");
   if (button.dataset.copy === "command") return box.querySelector("pre").textContent;
-  const names = Array.from(box.querySelectorAll("li"), (item) => item.textContent);
+  const names = JSON.parse(box.dataset.headers);
   if (button.dataset.copy === "lines") return names.join("\n");
   return `[${names.map((name) => JSON.stringify(name)).join(", ")}]`;
 }
@@ -32,9 +32,44 @@ function enableCopying(button) {
   });
 }
 
-// Only a page of rows is ever in the document, so that 10,000 features stay quick.
+function enableStepping(box) {
+  const find = (selector) => box.querySelector(selector);
+  const { names, headers, steps, start } = JSON.parse(find("script").textContent);
+  const rows = Array.from(document.querySelectorAll(".sizes tbody tr"));
+  const slider = find("input"), delivered = new Set(steps[start].names);
+
+  function chip(number) {
+    const className = delivered.has(number) ? "" : "kept";
+    return Object.assign(document.createElement("li"), { textContent: names[number], className });
+  }
+
+  function show(place) {
+    slider.value = place; // The slider keeps it within its ends.
+    const step = steps[slider.value];
+    find("h3").textContent = step.title;
+    slider.setAttribute("aria-valuetext", step.title);
+    find(".step").textContent = step.text;
+    find(".names").replaceChildren(...step.names.map(chip));
+    const spelt = step.names.flatMap((number) => headers[number] ?? [names[number]]);
+    box.dataset.headers = JSON.stringify([...new Set(spelt)]);
+    rows.forEach((row, at) => row.classList.toggle("current", at === slider.valueAsNumber));
+  }
+
+  slider.max = steps.length - 1;
+  slider.addEventListener("input", () => show(slider.value));
+  for (const button of box.querySelectorAll("[data-step]")) {
+    button.addEventListener("click", () => show(slider.valueAsNumber + Number(button.dataset.step)));
+  }
+  rows.forEach((row, at) => row.addEventListener("click", () => show(at)));
+  show(start);
+  box.hidden = false;
+  const frame = rows[start].closest(".scroll");
+  frame.scrollTop = rows[start].offsetTop - frame.clientHeight / 2;
+}
+
+// Only a page of rows is ever in the document, so that 10,000 columns stay quick.
 function enableFeatureTable(section) {
-  const PAGE = 200, FATE = 1, FOLDS = 4;
+  const PAGE = 200, NAME = 0, STATUS = 1, NEEDED = 2, FOLDS = 6;
   const find = (selector) => section.querySelector(selector);
   const headers = Array.from(section.querySelectorAll("th"));
   const rows = JSON.parse(find("script").textContent);
@@ -49,14 +84,17 @@ function enableFeatureTable(section) {
       cell.textContent = value ?? "";
     });
     if (row[FOLDS] !== null) line.cells[FOLDS].append(`/${find("table").dataset.folds}`);
-    line.cells[FATE].classList.add(/selected|kept/.test(row[FATE]) ? "better" : "unclear");
+    line.cells[STATUS].classList.add(/selected|kept/.test(row[STATUS]) ? "better" : "unclear");
+    if (row[NEEDED]) line.cells[NEEDED].classList.add(/^yes/.test(row[NEEDED]) ? "better" : "unclear");
     return line;
   }
 
   function draw() {
     const query = find("input").value.trim().toLowerCase();
     const matches = (value) => typeof value === "string" && value.toLowerCase().includes(query);
-    const found = rows.filter((row) => row.some(matches));
+    // A column's own row comes before those that only mention it.
+    const named = rows.filter((row) => matches(row[NAME]));
+    const found = named.concat(rows.filter((row) => !matches(row[NAME]) && row.some(matches)));
     find("tbody").replaceChildren(...found.slice(0, shown).map(tableRow));
     find(".more").hidden = found.length <= shown;
     const counts = [found.length, rows.length].map((count) => count.toLocaleString("en"));
@@ -93,3 +131,4 @@ function enableFeatureTable(section) {
 
 document.querySelectorAll("[data-copy]").forEach(enableCopying);
 document.querySelectorAll("#features").forEach(enableFeatureTable);
+document.querySelectorAll(".stepper").forEach(enableStepping);

@@ -1,0 +1,125 @@
+"""What became of every column, as rows for the page's script to search and sort."""
+
+import math
+import re
+from typing import Any
+
+import numpy as np
+
+from harness.data.notes import listing
+from harness.report.sections.importance import evidence_label
+from harness.runs import layout
+from harness.runs.reading import Run
+from harness.runs.subsets import contenders
+from harness.runs.wording import capitalised, short_number
+
+_MAX_ROWS, _MAX_EXCLUDED, _MAX_BYTES, _MAX_NAMED = 20_000, 500, 1_000_000, 3
+
+
+def column_table(run: Run) -> dict[str, Any]:
+    table, stories = run.features, _Stories(run)
+    is_excluded = table["kind"] == "excluded"
+    # Excluded columns come last, but are the ones that a reader searches for in vain elsewhere.
+    excluded = [stories.row(row) for row in table[is_excluded].head(_MAX_EXCLUDED).itertuples()]
+    features = table[~is_excluded]
+    is_minor = ~(features["selected"] | features["feature"].isin(stories.clusters))
+    leading = features.iloc[np.argsort(is_minor.to_numpy(), kind="stable")[:_MAX_ROWS]]
+    rows = [stories.row(row) for row in leading.itertuples()]
+    sizes = np.cumsum([len(f"{row[0]}{row[3]}".encode()) + 50 for row in rows])
+    rows = rows[: np.searchsorted(sizes, _MAX_BYTES)] + excluded
+    notes = []
+    if run.result.get("needed") is not None:
+        notes.append(
+            "A column is needed if it, or a group of columns that can replace each other, tells "
+            "something about the target that all the others do not. Of those called needed, at "
+            f"most {run.result['fdr']:.0%} are expected to be wrong; q is the lowest such rate "
+            "at which a column would be. Not shown does not mean useless."
+        )
+    if len(rows) < len(table):
+        notes.append(
+            f"This page holds {len(rows):,} of {len(table):,} columns, the leading ones first; "
+            f"{layout.FEATURES} has all."
+        )
+    return {
+        "rows": rows,
+        "folds": len(run.result["validation"]["by_fold"]),
+        "evidence": "evidence" if "stages" in run.details else evidence_label(run),
+        "tests_need": run.result.get("needed") is not None,
+        "note": " ".join(notes),
+    }
+
+
+class _Stories:
+    """Why each column of a run stayed or went."""
+
+    def __init__(self, run: Run) -> None:
+        result = run.result
+        self.selected, self.bundles = (
+            set(result["selected"]),
+            result["dataset"].get("bundles") or {},
+        )
+        self.tests_need = result.get("needed") is not None
+        self.clusters = {name: each for each in result.get("needed") or () for name in each}
+        self.has_stand_ins = bool(result.get("model"))
+        larger = contenders(run).query(
+            f"{len(self.selected)} < n_features < {result['n_features']}"
+        )
+        self.joins_at = {
+            name: len(names)
+            for names in sorted(larger["features"], key=len, reverse=True)
+            for name in names
+        }
+
+    def row(self, row: Any) -> list[Any]:
+        """Name, status, whether it is needed, why, rank, evidence, number of folds."""
+        if row.kind == "excluded":
+            return [row.feature, "excluded", "", _sentence(row.reason), None, None, None]
+        status = "always kept" if row.keep else "selected" if row.selected else "dropped"
+        why = self._why_kept(row) if row.selected else self._why_dropped(row)
+        if members := self.bundles.get(row.feature):
+            why.insert(0, f"A bundle of {listing(members, 12)}.")
+        rank = None if math.isnan(row.rank) else int(row.rank)
+        evidence = float(f"{row.evidence:.4g}") if math.isfinite(row.evidence) else None
+        story = " ".join(filter(None, why))
+        return [row.feature, status, self._need(row), story, rank, evidence, len(row.in_folds)]
+
+    def _need(self, row: Any) -> str:
+        if not self.tests_need or row.keep:
+            return ""
+        if row.feature in self.clusters:
+            return f"yes (q {short_number(float(f'{row.q_value:.1g}'))})"
+        return "not shown" if math.isfinite(row.q_value) else "not tested"
+
+    def _why_kept(self, row: Any) -> list[str]:
+        others = getattr(row, "replacements", None)
+        replaced = f"Could be replaced by {listing(others, _MAX_NAMED)}." if others else ""
+        return [replaced, self._twins(row, others or [])]
+
+    def _why_dropped(self, row: Any) -> list[str]:
+        stand_in = getattr(row, "stand_in", "")
+        reason = row.reason
+        if row.displaced_by:
+            went_too = row.displaced_by not in self.selected
+            reason += f", with {row.displaced_by}" + ", which was later dropped too" * went_too
+        if row.stage and not reason.startswith(f"{row.stage}:"):
+            reason = f"{row.stage}: {reason}"
+        joins = self.joins_at.get(row.feature)
+        return [
+            f"{stand_in} stands in for it." if stand_in else "",
+            _sentence(reason),
+            "No selected column is like it." if self.has_stand_ins and not stand_in else "",
+            f"It joins at {joins:,} columns." if joins else "",
+            self._twins(row, [stand_in]),
+        ]
+
+    def _twins(self, row: Any, named: list[str]) -> str:
+        others = [name for name in self.clusters.get(row.feature, ()) if name != row.feature]
+        if set(others) <= set(named):
+            return ""
+        return f"It is needed as one of a group with {listing(others, _MAX_NAMED)}."
+
+
+def _sentence(reason: str) -> str:
+    """A stage's name, before a colon, is the user's own and keeps its case."""
+    text = reason if re.match(r"\S+:", reason) else capitalised(reason)
+    return text and f"{text.rstrip('.')}."
