@@ -1,0 +1,79 @@
+"""The part of a table that the tests for dependent rows read, so that any size is cheap."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import isqrt
+
+import numpy as np
+import pandas as pd
+
+from harness.data.checks.likeness import ranks_of
+
+MAX_ROWS = 10_000
+_MAX_WITNESSES = 40
+_EDGE = 60
+
+
+@dataclass(frozen=True)
+class Probe:
+    """`frame` has every column but the target. The `unusable` ones are no features."""
+
+    frame: pd.DataFrame
+    y: pd.Series | None
+    unusable: Collection[str]
+    clocks: Collection[str]
+    _codes: dict[str, tuple[np.ndarray, int]] = field(default_factory=dict)
+
+    @cached_property
+    def columns(self) -> dict[str, pd.Series]:
+        """Possible keys. A wide table has them at its edges, unless they are dates or text."""
+        width = self.frame.shape[1]
+        typed = np.flatnonzero([dtype.kind != "f" for dtype in self.frame.dtypes])[:_EDGE]
+        edges = np.r_[: min(_EDGE, width), max(0, width - _EDGE) : width]
+        return {name: self.frame[name] for name in self.frame.columns[np.union1d(edges, typed)]}
+
+    @cached_property
+    def repeating(self) -> list[str]:
+        """Those with many ties. If values come in pairs, 10√n random rows hold about 50 pairs."""
+        count = len(self.frame)
+        rows = np.random.default_rng(0).permutation(count)[: 10 * isqrt(count)]
+        least = (len(rows) ** 2 / max(count, 1)) / 20
+        ties = {name: each.iloc[rows].dropna().duplicated() for name, each in self.columns.items()}
+        return [name for name, tied in ties.items() if least <= tied.sum() < len(tied) - 1]
+
+    @cached_property
+    def witnesses(self) -> list[str]:
+        """Features from all over the table, whose values show what the rows have in common."""
+        names = [name for name in self.frame.columns.tolist() if name not in self.unusable]
+        spaced = np.linspace(0, len(names) - 1, min(len(names), _MAX_WITNESSES))
+        return [names[at] for at in spaced.round().astype(int)]
+
+    def codes(self, name: str) -> np.ndarray:
+        """Each row's value, numbered in order; -1 for a blank."""
+        if name not in self._codes:
+            codes, levels = pd.factorize(self.frame[name], sort=True)
+            self._codes[name] = codes.astype(np.min_scalar_type(-len(levels) - 1)), len(levels)
+        return self._codes[name][0]
+
+    def levels(self, name: str) -> int:
+        self.codes(name)
+        return self._codes[name][1]
+
+    def ranks(self, rows: np.ndarray, names: list[str]) -> np.ndarray:
+        """Of the target (zeros without one), and then of the witnesses `names`."""
+        if len(self.frame) > MAX_ROWS:
+            return self._ranked(rows, names)
+        ranks = self._all_ranks[np.ix_(rows, [0, *(1 + self.witnesses.index(n) for n in names)])]
+        if len(rows) == len(self.frame):
+            return ranks
+        spread = ranks.std(axis=0)
+        return (ranks - ranks.mean(axis=0)) / np.where(spread > 1e-9, spread, np.inf)
+
+    @cached_property
+    def _all_ranks(self) -> np.ndarray:
+        return self._ranked(np.arange(len(self.frame)), self.witnesses)
+
+    def _ranked(self, rows: np.ndarray, names: list[str]) -> np.ndarray:
+        target = pd.Series(np.zeros(len(rows))) if self.y is None else self.y.iloc[rows]
+        return ranks_of([target, *(self.frame[name].iloc[rows] for name in names)])

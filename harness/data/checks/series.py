@@ -1,0 +1,151 @@
+"""Whether the rows are one series, and in what order."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from harness.data.checks.likeness import (
+    as_numbers,
+    clustering,
+    serial_correlation,
+    sortedness,
+    wanders,
+)
+from harness.data.checks.probe import MAX_ROWS, Probe
+from harness.data.checks.times import (
+    NEARLY_SORTED,
+    are_whole_days,
+    is_date,
+    is_even,
+    is_year,
+    times_of,
+    with_clock,
+)
+from harness.data.names import name_words
+
+ROW_ORDER = "row order"
+MIN_TIMES = 8
+# Series with serial correlations a and b have a chance correlation whose variance is
+# (1 + ab)/(1 - ab) times the usual (Bartlett 1935). This product makes it half as large again.
+_INFLATING = 0.2
+_BIRTH = re.compile(r"birth.*|born|dob")
+
+
+def sorted_dates(probe: Probe) -> str | None:
+    """The date or year that the rows were recorded by, whatever their values do."""
+    orders = {}
+    for name, column in probe.columns.items():
+        if is_date(column) or (is_year(column) and column.is_unique):
+            times = with_clock(probe.frame, name, probe.clocks)[0].dropna()
+            is_full = len(times) >= 0.8 * len(column) and times.nunique() >= MIN_TIMES
+            if is_full and not _describes_rows(times):
+                # Years that each come once are a series in any order.
+                orders[name] = sortedness(as_numbers(times)) if is_date(column) else NEARLY_SORTED
+    best = max(orders, key=orders.__getitem__, default=None)
+    return best if best and orders[best] >= NEARLY_SORTED else None
+
+
+def serial_order(probe: Probe, distinct: np.ndarray) -> tuple[pd.Series, list[str]] | None:
+    """Times along which the `distinct` rows resemble their neighbours, and their columns."""
+    counters = [name for name, column in probe.columns.items() if _counts_time(column)]
+    counters.sort(key=lambda name: (not is_date(probe.columns[name]), name in probe.unusable))
+    values = {name: as_numbers(probe.columns[name]) for name in counters}
+    followed = [name for name in counters if sortedness(values[name]) >= NEARLY_SORTED]
+    for name in counters:
+        if name in followed or len(np.unique(values[name])) < MIN_TIMES:
+            continue
+        # Rows of one time come in random order: the file's could be a sort by anything.
+        ties = np.random.default_rng(0).random(len(distinct))
+        order = distinct[np.lexsort((ties, values[name][distinct]))]
+        if _is_series(probe, order, counters, may_be_curve=True):
+            return found_times(probe, name)
+    if not _is_series(probe, distinct, counters, any(is_date(probe.columns[n]) for n in followed)):
+        return None
+    for name in followed:
+        column = probe.columns[name]
+        if column.nunique() >= MIN_TIMES and (is_date(column) or column.is_unique):
+            return found_times(probe, name)
+    # A year is too coarse to be the time, but it shows which way the rows run.
+    way = -1 if followed and values[followed[0]][-1] < values[followed[0]][0] else 1
+    return pd.Series(way * np.arange(len(probe.frame)), probe.frame.index, name=ROW_ORDER), []
+
+
+def found_times(probe: Probe, name: str) -> tuple[pd.Series, list[str]]:
+    """The times, and the columns that are then no features. A year or a counter may stay one."""
+    times, columns = times_of(probe.frame, name, probe.clocks)
+    return times, columns if is_date(probe.columns[name]) else []
+
+
+def _describes_rows(times: pd.Series) -> bool:
+    """A birth or hiring date: scattered days, over a decade or more."""
+    if any(map(_BIRTH.fullmatch, name_words(str(times.name)))):
+        return True
+    return are_whole_days(times) and (times.max() - times.min()).days > 3652 and not is_even(times)
+
+
+def _counts_time(column: pd.Series) -> bool:
+    if column.dtype == "category" or column.hasnans:
+        return False
+    if is_date(column) or is_year(column):
+        return True
+    # Within its first rows, a counter's values are whole multiples of one step apart.
+    gaps = np.diff(np.sort(column.iloc[:100].to_numpy()))
+    if not gaps.all() or ((gaps % 1).any() and not np.allclose(gaps, gaps[0], rtol=0.1)):
+        return False
+    return column.is_unique and is_even(column)
+
+
+def _is_series(probe: Probe, order: np.ndarray, counters: list[str], may_be_curve: bool) -> bool:
+    """Whether shuffled folds could mislead, with the rows in this order.
+
+    Sorting independent rows makes neighbours alike too, but does not make their values wander.
+    So nothing else counts where they `may_be_curve`s along a date of birth or the like.
+    """
+    if len(order) > MAX_ROWS:
+        starts = np.linspace(0, len(order) - MAX_ROWS // 20, 20).astype(int)
+        order = order[np.add.outer(starts, np.arange(MAX_ROWS // 20)).ravel()]
+    names = [name for name in probe.witnesses if name not in counters]
+    ranks = probe.ranks(order, names)
+    is_key = np.array([_is_sort_key(each) for each in ranks.T])
+    is_number = np.array([True, *(probe.frame[name].dtype != "category" for name in names)])
+    moves = is_number & ~is_key & (np.mean(np.diff(ranks, axis=0) != 0, axis=0) > 0.5)
+    rest = ranks
+    for key in ranks.T[is_key]:
+        # The response to a factor that cycles through its levels is no wandering.
+        levels, level = np.unique(key, return_inverse=True)
+        if 2 * len(levels) <= min(len(key), np.count_nonzero(np.diff(key))):
+            rest = clustering(rest, level).within
+    alike = serial_correlation(rest) * ~is_key
+    if wanders(rest[:, moves & (alike > 0)]):
+        return True
+    unexplained = _left_unexplained(ranks) if alike[0] else 0.0
+    if unexplained**2 >= _INFLATING and wanders(rest[:, :1]):
+        return True
+    others = (each.iloc[order] for n, each in probe.columns.items() if n not in (*counters, *names))
+    if may_be_curve or not names or is_key.any():
+        return False
+    if any(_is_sort_key(as_numbers(each)) for each in others):
+        return False
+    # No column explains the order. Beside a counter, a trend that all columns share is time's.
+    is_counted = any(np.all(np.diff(as_numbers(probe.frame[n].iloc[order])) > 0) for n in counters)
+    return bool((alike[0] if is_counted else unexplained) * np.median(alike[1:]) >= _INFLATING)
+
+
+def _is_sort_key(values: np.ndarray) -> bool:
+    """Sorted, perhaps within another key, or with each value's rows in a run or two."""
+    values = values[~np.isnan(values)]
+    runs, levels = np.count_nonzero(np.diff(values)) + 1, len(pd.unique(values))
+    if levels < 2:
+        return False
+    # A column that mostly rises and yet gets nowhere starts again with each level of another.
+    progress = abs(np.corrcoef(values, np.arange(len(values)))[0, 1])
+    is_sorted = sortedness(values) >= (0.75 if progress < 0.5 else NEARLY_SORTED)
+    return is_sorted or runs <= 2 * levels <= len(values) / 4
+
+
+def _left_unexplained(ranks: np.ndarray) -> float:
+    """The serial correlation of the target's residuals, as in Durbin and Watson's test."""
+    features = ranks[:, 1 : 1 + len(ranks) // 10]
+    rest = ranks[:, :1] - features @ np.linalg.lstsq(features, ranks[:, :1])[0]
+    return float(serial_correlation(rest)[0]) if rest.std() > 0.01 else 0.0
