@@ -1,113 +1,85 @@
 """Imputing, deriving, scaling and encoding: all that is fitted before a selector sees a fold."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Self
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import get_tags
 
-from harness.data.columns import Columns, blocks, take_columns
-from harness.data.encoding import MAX_NATIVE_LEVELS, Levels
+from harness.data.bundles import Bundles, bundle_features
+from harness.data.codes import find_codes
+from harness.data.columns import Columns, as_dense, blocks, is_constant, medians_of, units_of
+from harness.data.encoding import Indicators, Labelled, Levels, TargetEncoding
 from harness.data.folds import Rows
+from harness.data.layout import CONSTANT, Layout
 from harness.data.seeding import seeded
 from harness.data.target import Target
 from harness.data.transforms import ClippedScaler
-from harness.errors import InputError, require_number
+from harness.errors import InputError, require_number, require_one_of
 
-CONSTANT = "constant"
 MOSTLY_MISSING = "mostly missing"
-
-
-@dataclass(frozen=True)
-class Layout:
-    """Which columns of a prepared matrix make up each feature."""
-
-    names: np.ndarray
-    categorical: np.ndarray
-    widths: np.ndarray
-    unusable: np.ndarray  # why a feature cannot be chosen, or ""
-    indicators: np.ndarray | None = None  # for each column; None if `categorical` tells
-    reads: Mapping[str, Sequence[str]] | None = None  # raw columns of bundles and derived features
-
-    @classmethod
-    def numeric(cls, names: list[str], numbers: Any) -> Self:
-        """Of a dense or sparse matrix without missing cells."""
-        unusable = np.where(is_constant(numbers), CONSTANT, "").astype(object)
-        flags, widths = np.zeros(len(names), bool), np.ones(len(names), np.intp)
-        return cls(np.array(names, dtype=object), flags, widths, unusable)
-
-    def __len__(self) -> int:
-        return len(self.names)
-
-    @cached_property
-    def starts(self) -> np.ndarray:
-        return np.cumsum(self.widths) - self.widths
-
-    @cached_property
-    def owner(self) -> np.ndarray:
-        return np.repeat(np.arange(len(self)), self.widths)
-
-    @cached_property
-    def is_indicator(self) -> np.ndarray:
-        return self.categorical[self.owner] if self.indicators is None else self.indicators
-
-    @cached_property
-    def members(self) -> list[Sequence[str]]:
-        """The raw columns that each feature reads."""
-        return [(self.reads or {}).get(name, [name]) for name in self.names]
-
-    @cached_property
-    def usable(self) -> np.ndarray:
-        return np.flatnonzero(self.unusable == "")
-
-    def columns(self, features: Any) -> np.ndarray:
-        features = np.asarray(features, dtype=np.intp)
-        widths = self.widths[features]
-        shift = self.starts[features] - (np.cumsum(widths) - widths)
-        return np.repeat(shift, widths) + np.arange(widths.sum())
-
-    def total(self, by_column: np.ndarray, axis: int = 0) -> np.ndarray:
-        """Sum a quantity of columns into one of features."""
-        if len(self.owner) == len(self):
-            return by_column
-        return np.add.reduceat(by_column, self.starts, axis=axis)
-
-    def take(self, features: np.ndarray) -> "Layout":
-        fields = (self.names, self.categorical, self.widths, self.unusable)
-        indicators = None if self.indicators is None else self.indicators[self.columns(features)]
-        names, categorical, widths, unusable = (field[features] for field in fields)
-        return Layout(names, categorical, widths, unusable, indicators, self.reads)
+MAX_NATIVE_LEVELS = 1000
+_ENCODING_FOLDS = 10
 
 
 class Transforms(BaseEstimator):
-    """How columns become a numeric matrix.
+    """How columns become numbers for selectors and models. It is fitted on training rows alone.
 
-    `derive` transformers add features beside the numeric columns. `scale` transformers then
-    replace every numeric feature, one for one ("standard" is `ClippedScaler`). Levels with under
-    `min_level_rows` rows, or beyond the `max_levels` commonest, share one indicator.
+    Parameters
+    ----------
+    derive : list of transformers
+        Each adds features beside the numeric columns.
+    scale : list of transformers or "standard"
+        Each replaces every numeric feature, one for one. "standard" is `ClippedScaler`.
+    max_missing : float
+        A feature with a larger share of blanks is never chosen.
+    min_level_rows : int
+        Levels with fewer rows share one indicator, and fewer blanks than this get none.
+    max_levels : int
+        A column with more recurring levels is encoded by the target, out of fold.
+    flag_blanks : bool
+        Whether a numeric feature with blanks gets an indicator of them, beside its imputed values.
+    find_codes : bool
+        Whether whole numbers that act as labels, such as store numbers, become categorical.
+
+    Examples
+    --------
+    >>> from harness.data.transforms import Log
+    >>> transforms = Transforms(derive=[Log()])
+    >>> transforms.fit_transform(Columns.of([[1.0], [10.0], [100.0]])).shape
+    (3, 2)
+    >>> transforms.layout_.names.tolist()
+    ['x0', 'log_x0']
     """
 
     def __init__(
         self,
         derive: Sequence[Any] = (),
         scale: Sequence[Any] | str = "standard",
-        max_missing: float = 0.8,
+        max_missing: float = 1.0,
         min_level_rows: int = 3,
         max_levels: int = 64,
+        flag_blanks: bool = True,
+        find_codes: bool = True,
     ) -> None:
         self.derive = derive
         self.scale = scale
         self.max_missing = max_missing
         self.min_level_rows = min_level_rows
         self.max_levels = max_levels
+        self.flag_blanks = flag_blanks
+        self.find_codes = find_codes
 
     def check(self) -> None:
         require_number("transforms.max_missing", self.max_missing, 0, 1)
         require_number("transforms.min_level_rows", self.min_level_rows, 1, whole=True)
         require_number("transforms.max_levels", self.max_levels, 1, whole=True)
+        require_one_of("transforms.flag_blanks", self.flag_blanks, (True, False))
+        require_one_of("transforms.find_codes", self.find_codes, (True, False))
         for key, steps in (("derive", self.derive), ("scale", self._scalers())):
             if not isinstance(steps, list | tuple) or not all(hasattr(s, "fit") for s in steps):
                 raise InputError(
@@ -118,71 +90,158 @@ class Transforms(BaseEstimator):
     def fit_transform(
         self,
         columns: Columns,
-        target: Any = None,
+        target: Target | None = None,
         copy: bool = True,
         seed: int = 0,
         *,
         rows: Rows | None = None,
-        bundles: Mapping[str, Sequence[str]] | None = None,
-    ) -> np.ndarray:
-        """With `copy=False`, `columns.numbers` is used up."""
-        y = target.values if isinstance(target, Target) else target
+        bundles: Bundles | None = None,
+    ) -> Any:
+        """The training rows' matrix, which `transform` cannot repeat: it is encoded out of fold.
+
+        With `copy=False`, `columns.numbers` is used up.
+        """
+        if isinstance(target, np.ndarray):  # MOVING
+            target = Target.of(target)
+        rows = Rows.of(len(columns)) if rows is None else rows
+        self.is_sparse_ = columns.is_sparse
         # The standard scaler sorts every column too, and with nothing to impute once is enough.
-        sorts_once = columns.is_complete and self.scale == "standard" and not self.derive
-        width = columns.numbers.shape[1]
-        medians, missing = (np.zeros(width),) * 2 if sorts_once else _medians(columns.numbers)
-        self.medians_: np.ndarray = medians
+        sorts_once = columns.is_moderate and self.scale == "standard" and not self.derive
+        missing = self._fit_medians(columns, skip=sorts_once or columns.is_sparse)
+        self._find_labels(columns, missing, target, rows)
+        labelled, blanks = dict(self._labelled(columns)), self._blanks(columns)
         numbers = self._impute(columns, copy)
+        y = None if target is None else target.values
+        self._check_sparse()
         self.derive_ = [seeded(step, seed).fit(numbers, y) for step in self.derive if numbers.size]
-        derived_names = self._name_derived(columns)
+        derived = self._name_derived(columns)
         numbers = self._derive(numbers)
-        missing = np.append(missing, 0.0)[self.sources_]
+        self.units_ = None if (columns.is_moderate and not derived) or not numbers.size else units_of(numbers)
+        numbers = self._in_units(numbers)
         constant = is_constant(numbers)
         self.scale_ = []
-        for step in self._scalers() if numbers.size else ():
+        for step in self._scalers() if numbers.shape[1] else ():
+            if self.is_sparse_ and isinstance(step, ClippedScaler):
+                step = StandardScaler(with_mean=False)
             self.scale_.append(seeded(step, seed).fit(numbers, y))
-            numbers = _scale(self.scale_[-1], numbers)
+            numbers = self._scale(self.scale_[-1], numbers)
             if sorts_once:
                 self.medians_ = self.scale_[0].median_
-        self._lay_out(columns, derived_names, missing, constant)
-        return self._assemble(numbers, columns)
-
-    def transform(self, columns: Columns, copy: bool = True) -> np.ndarray:
-        numbers = self._derive(self._impute(columns, copy))
-        for step in self.scale_:
-            numbers = _scale(step, numbers)
-        return self._assemble(numbers, columns)
-
-    def observed(self, columns: Columns) -> np.ndarray:
-        """The same matrix in the columns' own units, with missing cells left missing."""
-        return self._assemble(self._with_blanks(columns), columns)
-
-    def native(self, columns: Columns) -> np.ndarray:
-        """One column for each raw or derived one: own units, NaN for blanks, numbered levels."""
-        numbers, is_level = self._with_blanks(columns), self.native_layout_.is_indicator
-        if not is_level.any():
-            return numbers
-        matrix = np.empty((len(columns), len(is_level)), order="F")
-        matrix[:, ~is_level] = numbers
-        for at, codes, labels, levels in zip(
-            np.flatnonzero(is_level), columns.codes.T, columns.levels, self.numbered_, strict=True
-        ):
-            number = levels.of(codes, labels)
-            matrix[:, at] = np.where(number < len(levels), number, np.nan)
+        out_of_fold = self._fit_encoders(labelled, target, rows, seed)
+        layout = self._lay_out(columns, derived, missing, constant, labelled, out_of_fold)
+        self._bundle(layout, bundles or {})
+        matrix = self._assemble(numbers, blanks, labelled)
+        for at, values in out_of_fold.items():
+            matrix[:, self._span(at)] = values
         return matrix
 
-    def _with_blanks(self, columns: Columns) -> np.ndarray:
-        if not self.derive_:
-            return columns.numbers
-        numbers = self._derive(self._impute(columns, copy=True))
-        absent = np.column_stack([np.isnan(columns.numbers), np.zeros(len(columns), bool)])
-        numbers[absent[:, self.sources_]] = np.nan
-        return numbers
+    def transform(self, columns: Columns, copy: bool = True) -> Any:
+        """The matrix of new rows."""
+        labelled, blanks = dict(self._labelled(columns)), self._blanks(columns)
+        numbers = self._in_units(self._derive(self._impute(columns, copy)))
+        for step in self.scale_:
+            numbers = self._scale(step, numbers)
+        return self._assemble(numbers, blanks, labelled)
+
+    def observed(self, columns: Columns) -> Any:
+        """The same matrix in the columns' own units, with missing cells left missing."""
+        numbers = self._in_units(self._with_blanks(columns))
+        return self._assemble(numbers, self._blanks(columns), dict(self._labelled(columns)))
+
+    def native(self, columns: Columns) -> Any:
+        """One column for each raw or derived one: own units, NaN for blanks, numbered levels."""
+        numbers, places = self._with_blanks(columns), self.native_places_
+        if not self.numbered_:
+            return numbers if (np.diff(places) > 0).all() else numbers[:, np.argsort(places)]
+        matrix = np.empty((len(columns), len(places)), order="F")
+        matrix[:, places[self.numeric_]] = numbers
+        for at, column in self._labelled(columns):
+            number = self.numbered_[at].of(column)
+            matrix[:, places[at]] = np.where(number < len(self.numbered_[at]), number, np.nan)
+        return matrix
+
+    @property
+    def native_names_(self) -> np.ndarray:
+        """The name of each column of the native matrix."""
+        return self.names_[np.argsort(self.native_places_)]
+
+    def native_levels(self) -> dict[str, list[str]]:
+        """For each categorical column of the native matrix, its labels by level number."""
+        return {self.names_[at]: list(levels.numbers) for at, levels in self.numbered_.items()}
+
+    def encoded_names(self) -> np.ndarray:
+        """The name of each column of the encoded matrix."""
+        names = np.empty(len(self.layout_.owner), dtype=object)
+        names[self.places_], flagged = self.names_, self.numeric_[self._flagged_numbers()]
+        names[self.places_[flagged] + 1] = self.names_[flagged] + " (blank)"
+        for at, encoder in self.encoders_.items():
+            names[self._span(at)] = [self.names_[at] + each for each in encoder.suffixes()]
+        return names
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Pipelines of run format 1 hold `levels_`: indicators alone, and no bundles."""
+        if "levels_" in state:
+            layout, levels = state["layout_"], map(Levels, state.pop("levels_"))
+            categorical, none = np.flatnonzero(layout.categorical).tolist(), np.empty(0, np.intp)
+            widths = layout.widths[categorical].tolist()
+            state |= {"flag_blanks": False, "find_codes": False, "is_sparse_": False}
+            state |= {"coded_": none, "flagged_": none, "units_": None, "names_": layout.names}
+            state |= {"places_": layout.starts, "numeric_": np.flatnonzero(~layout.categorical)}
+            state["encoders_"] = dict(zip(categorical, map(Indicators, levels, widths), strict=True))
+        super().__setstate__(state)
 
     def _scalers(self) -> Sequence[Any]:
         return [ClippedScaler()] if self.scale == "standard" else self.scale
 
-    def _impute(self, columns: Columns, copy: bool) -> np.ndarray:
+    def _check_sparse(self) -> None:
+        for step in [*self.derive, *self._scalers()] if self.is_sparse_ else ():
+            if self.derive or not (isinstance(step, ClippedScaler) or get_tags(step).input_tags.sparse):
+                raise InputError(
+                    f"{type(step).__name__} in the transforms would make this large sparse matrix "
+                    "dense. Use the standard transforms, with nothing in derive."
+                )
+
+    def _fit_medians(self, columns: Columns, skip: bool) -> np.ndarray:
+        """Returns each numeric column's share of blanks."""
+        zeros = np.zeros(columns.numbers.shape[1])
+        self.medians_, missing = (zeros, zeros) if skip else medians_of(columns.numbers)
+        return missing
+
+    def _find_labels(
+        self, columns: Columns, missing: np.ndarray, target: Target | None, rows: Rows
+    ) -> None:
+        """Which numeric columns are read as labels (`coded_`), and which have their blanks flagged."""
+        numbers, is_coded = columns.numbers, np.zeros(len(missing), bool)
+        is_flagged = (np.rint(missing * len(columns)) >= self.min_level_rows) & (missing < 1)
+        is_flagged &= self.flag_blanks
+        # A column of one value and blanks is a yes or no.
+        for at in np.flatnonzero(is_flagged):
+            is_coded[at] = np.nanmin(numbers[:, at]) == np.nanmax(numbers[:, at])
+        if self.find_codes and target is not None and not columns.is_sparse:
+            is_coded[find_codes(numbers, target, rows)] = True
+        self.coded_, self.flagged_ = np.flatnonzero(is_coded), np.flatnonzero(is_flagged & ~is_coded)
+
+    def _labelled(self, columns: Columns) -> Iterator[tuple[int, Labelled]]:
+        """Each categorical or coded column, with its position in the table."""
+        labelled = map(Labelled, columns.codes.T, columns.levels)
+        yield from zip(np.flatnonzero(columns.categorical).tolist(), labelled, strict=True)
+        positions = np.flatnonzero(~columns.categorical)
+        for at in self.coded_:
+            yield int(positions[at]), Labelled.of_numbers(columns.numbers[:, at])
+
+    def _blanks(self, columns: Columns) -> np.ndarray:
+        blanks = np.empty((len(columns), len(self.flagged_)), bool, order="F")
+        for block in blocks(len(self.flagged_), len(columns)):
+            blanks[:, block] = np.isnan(columns.numbers[:, self.flagged_[block]])
+        return blanks
+
+    def _flagged_numbers(self) -> np.ndarray:
+        """The flagged columns, and those derived from one."""
+        return np.flatnonzero(np.isin(self.sources_, self.flagged_))
+
+    def _impute(self, columns: Columns, copy: bool) -> Any:
+        if columns.is_sparse:
+            return columns.numbers
         numbers = np.array(columns.numbers, order="F") if copy else columns.numbers
         for block in () if columns.is_complete else blocks(numbers.shape[1], len(numbers)):
             absent = np.isnan(numbers[:, block])
@@ -190,14 +249,41 @@ class Transforms(BaseEstimator):
                 np.copyto(numbers[:, block], self.medians_[block], where=absent)
         return numbers
 
-    def _derive(self, numbers: np.ndarray) -> np.ndarray:
+    def _derive(self, numbers: Any) -> Any:
         if not self.derive_:
             return numbers
-        parts = [numbers, *(_dense(step.transform(numbers)) for step in self.derive_)]
+        parts = [numbers, *(as_dense(step.transform(numbers)) for step in self.derive_)]
         return np.asfortranarray(np.hstack(parts)[:, self.distinct_])
+
+    def _with_blanks(self, columns: Columns) -> Any:
+        if not self.derive_:
+            return columns.numbers
+        numbers = self._derive(self._impute(columns, copy=True))
+        absent = np.column_stack([np.isnan(columns.numbers), np.zeros(len(columns), bool)])
+        numbers[absent[:, self.sources_]] = np.nan
+        return numbers
+
+    def _in_units(self, numbers: Any) -> Any:
+        if self.units_ is None:
+            return numbers
+        return sparse.csc_array(numbers / self.units_) if self.is_sparse_ else numbers / self.units_
+
+    def _scale(self, step: Any, numbers: Any) -> Any:
+        if isinstance(step, ClippedScaler):
+            return step.transform(numbers, copy=False)
+        scaled = step.transform(numbers)
+        if scaled.shape != numbers.shape:
+            raise InputError(
+                f"transforms.scale={type(step).__name__} changes the number of columns. "
+                "Move it to transforms.derive."
+            )
+        return sparse.csc_array(scaled) if self.is_sparse_ else np.asfortranarray(as_dense(scaled))
 
     def _name_derived(self, columns: Columns) -> list[str]:
         """Name the new features, and note the one numeric column behind each (-1 if many)."""
+        self.sources_ = np.arange(columns.numbers.shape[1])
+        if not self.derive_:
+            return []
         inputs = columns.numeric_names
         names, sources = list(inputs), list(range(len(inputs)))
         for step in self.derive_:
@@ -215,104 +301,89 @@ class Transforms(BaseEstimator):
         self.sources_ = np.array(sources, np.intp)[self.distinct_]
         return [names[at] for at in self.distinct_[len(inputs) :]]
 
+    def _fit_encoders(
+        self, labelled: dict[int, Labelled], target: Target | None, rows: Rows, seed: int
+    ) -> dict[int, np.ndarray]:
+        """Returns the training rows' values of the columns that are encoded by the target."""
+        self.encoders_: dict[int, Indicators | TargetEncoding] = {}
+        self.numbered_, out_of_fold, splits = {}, {}, None
+        for at, column in labelled.items():
+            self.numbered_[at] = Levels.commonest(column, MAX_NATIVE_LEVELS)
+            recurring = np.count_nonzero(column.counts() > 1)
+            if target is None or recurring <= self.max_levels or rows.n_units < 2:
+                self.encoders_[at] = Indicators.fit(column, self.max_levels, self.min_level_rows)
+                continue
+            splits = splits or rows.inner_folds(target, _ENCODING_FOLDS, seed)
+            fitted = TargetEncoding.fit(column, target, splits, self.max_levels)
+            self.encoders_[at], out_of_fold[at] = fitted
+        return out_of_fold
+
     def _lay_out(
-        self, columns: Columns, derived: list[str], missing: np.ndarray, constant: np.ndarray
-    ) -> None:
+        self,
+        columns: Columns,
+        derived: list[str],
+        missing: np.ndarray,
+        constant: np.ndarray,
+        labelled: dict[int, Labelled],
+        out_of_fold: dict[int, np.ndarray],
+    ) -> Layout:
+        """A feature for each raw or derived column."""
+        self.names_ = np.array([*columns.names, *derived], dtype=object)
         categorical = np.append(columns.categorical, np.zeros(len(derived), bool))
-        widths = np.ones(len(categorical), np.intp)
-        unusable = np.full(len(categorical), "", dtype=object)
-        unusable[np.flatnonzero(~categorical)[constant]] = CONSTANT
-        unusable[np.flatnonzero(~categorical)[missing > self.max_missing]] = MOSTLY_MISSING
-        self.levels_, self.numbered_ = [], []
-        for at, codes, levels in zip(
-            np.flatnonzero(categorical), columns.codes.T, columns.levels, strict=True
-        ):
-            counts = np.bincount(codes, minlength=len(levels))
-            self.numbered_.append(Levels.commonest(levels, counts, MAX_NATIVE_LEVELS, 1))
-            common = np.sort(np.argsort(-counts, kind="stable")[: self.max_levels])
-            common = common[counts[common] >= self.min_level_rows]
-            self.levels_.append({level: slot for slot, level in enumerate(levels[common])})
-            widths[at] = len(common) + (counts[common].sum() < len(codes))
-            if counts[levels == ""].sum() > self.max_missing * len(codes):
+        self.numeric_ = np.flatnonzero(~categorical)
+        widths, unusable = np.ones(len(categorical), np.intp), np.full(len(categorical), "", object)
+        flagged = self.numeric_[self._flagged_numbers()]
+        widths[flagged] = 2
+        unusable[self.numeric_[constant]] = CONSTANT
+        unusable[flagged] = ""
+        is_scarce = np.append(missing, 0.0)[self.sources_] > self.max_missing
+        unusable[self.numeric_[is_scarce]] = MOSTLY_MISSING
+        for at, column in labelled.items():
+            counts, categorical[at], widths[at] = column.counts(), True, self.encoders_[at].width
+            unusable[at] = ""
+            if counts[column.labels == ""].sum() > self.max_missing * len(columns):
                 unusable[at] = MOSTLY_MISSING
-            elif widths[at] == 1:
-                unusable[at] = CONSTANT if counts.max() == len(codes) else "only rare levels"
-        names = np.array([*columns.names, *derived], dtype=object)
-        self.layout_ = Layout(names, categorical, widths, unusable)
-        self.native_layout_ = Layout(names, categorical, np.ones_like(widths), unusable)
+            elif not out_of_fold[at].any() if at in out_of_fold else widths[at] == 1:
+                unusable[at] = CONSTANT if counts.max() == len(columns) else "only rare levels"
+        starts = np.cumsum(widths) - widths
+        roles = np.repeat(np.where(categorical, Layout.LEVEL, Layout.NUMBER), widths)
+        roles[starts[categorical]], roles[starts[flagged] + 1] = Layout.FIRST_LEVEL, Layout.BLANK
+        for at in out_of_fold:
+            roles[starts[at] : starts[at] + widths[at]] = Layout.ENCODING
+        inputs = columns.numeric_names if derived else []
+        sources = zip(derived, self.sources_[len(inputs) :], strict=False)
+        reads = {name: inputs if source < 0 else [inputs[source]] for name, source in sources}
+        return Layout(self.names_, categorical, widths, unusable, roles, reads)
 
-    def _assemble(self, numbers: np.ndarray, columns: Columns) -> np.ndarray:
-        layout = self.layout_
-        if not self.levels_:
-            return numbers
-        matrix = np.zeros((len(columns), len(layout.owner)), order="F")
-        matrix[:, ~layout.is_indicator] = numbers
-        for at, codes, levels, slots in zip(
-            np.flatnonzero(layout.categorical),
-            columns.codes.T,
-            columns.levels,
-            self.levels_,
-            strict=True,
-        ):
-            # An unseen level joins the rare ones, or sets no indicator if there were none.
-            slot = np.array([slots.get(level, len(slots)) for level in levels])[codes]
-            rows = np.flatnonzero(slot < layout.widths[at])
-            matrix[rows, layout.starts[at] + slot[rows]] = 1.0
+    def _bundle(self, layout: Layout, bundles: Bundles) -> None:
+        """Settle both matrices' features, and where each raw or derived column stands in them."""
+        roles = np.where(layout.categorical, Layout.LEVEL, Layout.NUMBER)
+        native = replace(layout, widths=np.ones_like(layout.widths), roles=roles)
+        self.layout_, self.native_layout_ = layout, native
+        self.places_, self.native_places_ = layout.starts, native.starts
+        if bundles:
+            feature_of, names = bundle_features(self.names_.tolist(), layout.reads or {}, bundles)
+            order = np.argsort(feature_of, kind="stable")
+            self.native_places_ = np.argsort(order)
+            self.places_ = layout.take(order).starts[self.native_places_]
+            kept = set(names)
+            reads = {name: read for name, read in (layout.reads or {}).items() if name in kept}
+            reads |= {name: list(members) for name, members in bundles.items()}
+            self.layout_ = replace(layout.bundled(feature_of, names), reads=reads)
+            self.native_layout_ = replace(native.bundled(feature_of, names), reads=reads)
+
+    def _span(self, at: int) -> slice:
+        return slice(self.places_[at], self.places_[at] + self.encoders_[at].width)
+
+    def _assemble(self, numbers: Any, blanks: np.ndarray, labelled: dict[int, Labelled]) -> Any:
+        places = self.places_[self.numeric_]
+        if not labelled and not len(self.flagged_):
+            return numbers if (np.diff(places) > 0).all() else numbers[:, np.argsort(places)]
+        matrix = np.zeros((len(numbers), len(self.layout_.owner)), order="F")
+        matrix[:, places] = numbers
+        matrix[:, places[self.coded_]] = 0.0
+        flagged = self._flagged_numbers()
+        matrix[:, places[flagged] + 1] = blanks[:, self.flagged_.searchsorted(self.sources_[flagged])]
+        for at, column in labelled.items():
+            self.encoders_[at].write(column, matrix[:, self._span(at)])
         return matrix
-
-
-def encode(columns: Columns) -> tuple[Layout, np.ndarray, np.ndarray]:
-    """The layout, the imputed matrix and the observed one, when no other rows will follow."""
-    numbers, transforms = columns.numbers, Transforms(scale=(), max_missing=1.0)
-    if not columns.categorical.any() and columns.is_complete:
-        return Layout.numeric(columns.names, numbers), numbers, numbers
-    imputed = transforms.fit_transform(columns)
-    return transforms.layout_, imputed, transforms.observed(columns)
-
-
-def is_constant(numbers: Any) -> np.ndarray:
-    """Columns that differ by rounding at most: scaling them would blow that up into noise."""
-
-    def is_flat(part: Any) -> np.ndarray:
-        low, high = extremes(part)
-        return high - low <= 1e-14 * np.maximum(np.abs(low), np.abs(high))
-
-    # The first rows clear nearly every column.
-    constant = is_flat(numbers[:32])
-    if constant.any():
-        constant[constant] = is_flat(take_columns(numbers, np.flatnonzero(constant)))
-    return constant
-
-
-def extremes(numbers: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's least and greatest value, in a dense or a sparse matrix."""
-    return _dense(numbers.min(axis=0)).ravel(), _dense(numbers.max(axis=0)).ravel()
-
-
-def _medians(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's median (0 if it is empty) and its share of missing cells."""
-    medians, missing = np.empty((2, numbers.shape[1]))
-    for block in blocks(numbers.shape[1], len(numbers)):
-        ordered = np.sort(numbers[:, block].T, axis=1)
-        each, present = np.arange(len(ordered)), np.full(len(ordered), len(numbers))
-        holed = np.isnan(ordered[:, -1])
-        present[holed] -= np.count_nonzero(np.isnan(ordered[holed]), axis=1)
-        medians[block] = (ordered[each, (present - 1) // 2] + ordered[each, present // 2]) / 2
-        missing[block] = 1 - present / len(numbers)
-    return np.nan_to_num(medians), missing
-
-
-def _scale(step: Any, numbers: np.ndarray) -> np.ndarray:
-    if isinstance(step, ClippedScaler):
-        return step.transform(numbers, copy=False)
-    scaled = np.asfortranarray(_dense(step.transform(numbers)))
-    if scaled.shape != numbers.shape:
-        raise InputError(
-            f"transforms.scale={type(step).__name__} changes the number of columns. "
-            "Move it to transforms.derive."
-        )
-    return scaled
-
-
-def _dense(values: Any) -> np.ndarray:
-    return np.asarray(values.toarray() if sparse.issparse(values) else values, dtype=float)

@@ -1,9 +1,11 @@
 """The built-in scaler and derived features, as scikit-learn transformers."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
+from scipy.linalg import norm
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 
 from harness.data.columns import blocks
@@ -15,6 +17,11 @@ class ClippedScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     The fence stands half the central range beyond the 1st and 99th percentiles, so ordinary
     columns pass untouched. Each percentile is taken among the values on its own side of the
     median, so flags and sparse counts survive.
+
+    Examples
+    --------
+    >>> ClippedScaler().fit_transform([[1.0], [3.0]]).ravel().tolist()
+    [-1.0, 1.0]
     """
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -25,12 +32,15 @@ class ClippedScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         for block in blocks(X.shape[1], len(X)):
             ordered = np.sort(X[:, block].T, axis=1)
             self.extremes_[block] = ordered[:, [0, -1]]
-            self.median_[block] = (ordered[:, (len(X) - 1) // 2] + ordered[:, len(X) // 2]) / 2
+            self.median_[block] = ordered[:, (len(X) - 1) // 2] / 2 + ordered[:, len(X) // 2] / 2
             low, high = self.low_[block], self.high_[block] = _fences(ordered)
             np.clip(ordered, low[:, None], high[:, None], out=ordered)
             self.mean_[block] = ordered.mean(axis=1)
             ordered -= self.mean_[block, None]
             spread = np.sqrt(np.einsum("ij,ij->i", ordered, ordered) / len(X))
+            # Squares underflow where a far-out value, now clipped, made the column's unit huge.
+            for at in np.flatnonzero((high > low) & ~((spread > 1e-150) & (spread < 1e150))):
+                spread[at] = norm(ordered[at]) / np.sqrt(len(X))
             self.scale_[block] = np.where(high > low, spread, 1.0)
         return self
 
@@ -54,8 +64,11 @@ def _fences(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return low - (high - low) / 2, high + (high - low) / 2
 
 
-class _Derived(TransformerMixin, BaseEstimator):
+class _Derived(TransformerMixin, BaseEstimator, ABC):
     prefix: str
+
+    @abstractmethod
+    def transform(self, X: Any) -> np.ndarray: ...
 
     def fit(self, X: Any, y: Any = None) -> Self:
         self.n_features_in_ = np.shape(X)[1]
@@ -66,7 +79,18 @@ class _Derived(TransformerMixin, BaseEstimator):
 
 
 class Log(_Derived):
-    """`log_<name>` = log(|x| + offset)."""
+    """`log_<name>` = log(|x| + offset).
+
+    Parameters
+    ----------
+    offset : float
+        Keeps the logarithm of 0 finite.
+
+    Examples
+    --------
+    >>> Log(offset=1).fit_transform([[0.0]]).item()
+    0.0
+    """
 
     prefix = "log"
 
@@ -78,7 +102,13 @@ class Log(_Derived):
 
 
 class Sqrt(_Derived):
-    """`sqrt_<name>` = the square root of |x|, with the sign of x."""
+    """`sqrt_<name>` = the square root of |x|, with the sign of x.
+
+    Examples
+    --------
+    >>> Sqrt().fit_transform([[-9.0]]).item()
+    -3.0
+    """
 
     prefix = "sqrt"
 

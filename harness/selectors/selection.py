@@ -45,7 +45,7 @@ class Ranking:
 
 @dataclass(frozen=True)
 class Selection:
-    """The fate of every feature."""
+    """The status of every feature."""
 
     support: np.ndarray
     rank: np.ndarray  # from 1; 0 for `keep` and for unranked features
@@ -53,12 +53,14 @@ class Selection:
     reason: np.ndarray  # why it was dropped, or ""
     displaced_by: np.ndarray
     stage: np.ndarray
+    p_value: np.ndarray  # NaN unless the method is a test
+    q_value: np.ndarray
 
     @classmethod
     def of_all(cls, count: int) -> Self:
         reason, displaced_by, stage = np.full((3, count), "", dtype=object)
-        rank, score = np.zeros(count, int), np.full(count, np.nan)
-        return cls(np.ones(count, bool), rank, score, reason, displaced_by, stage)
+        rank, (score, p_value, q_value) = np.zeros(count, int), np.full((3, count), np.nan)
+        return cls(np.ones(count, bool), rank, score, reason, displaced_by, stage, p_value, q_value)
 
     @property
     def features(self) -> np.ndarray:
@@ -68,6 +70,6 @@ class Selection:
         self.support[features], self.reason[features] = False, reason
 
     def update(self, features: np.ndarray, narrower: "Selection") -> None:
-        """Take over the fates from a selection among `features` alone."""
+        """Take over the results of a selection among `features` alone."""
         for each in fields(self):
             getattr(self, each.name)[features] = getattr(narrower, each.name)

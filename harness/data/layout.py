@@ -1,0 +1,124 @@
+"""Which columns of a prepared matrix make up each feature."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from harness.data.columns import is_constant, mask_of
+
+CONSTANT = "constant"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A feature is one number, one full set of indicators, or a mix (see `is_mixed`)."""
+
+    names: np.ndarray
+    categorical: np.ndarray
+    widths: np.ndarray
+    unusable: np.ndarray  # why a feature cannot be chosen, or ""
+    # For each column. None if every categorical feature is indicators, and no other has any.
+    roles: np.ndarray | None = None
+    reads: Mapping[str, Sequence[str]] | None = None  # raw columns of bundles and derived features
+
+    # A set of indicators starts with a FIRST_LEVEL, so that sets side by side can be counted.
+    NUMBER, ENCODING, BLANK, FIRST_LEVEL, LEVEL = range(5)
+
+    @classmethod
+    def numeric(cls, names: list[str], numbers: Any) -> Self:
+        """Of a dense or sparse matrix without missing cells."""
+        unusable = np.where(is_constant(numbers), CONSTANT, "").astype(object)
+        flags, widths = np.zeros(len(names), bool), np.ones(len(names), np.intp)
+        return cls(np.array(names, dtype=object), flags, widths, unusable)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        return np.cumsum(self.widths) - self.widths
+
+    @cached_property
+    def owner(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self)), self.widths)
+
+    @cached_property
+    def is_indicator(self) -> np.ndarray:
+        """The 0/1 columns of levels and blanks. In a native matrix, the numbered levels."""
+        return self.categorical[self.owner] if self.roles is None else self.roles >= self.BLANK
+
+    @cached_property
+    def is_encoding(self) -> np.ndarray:
+        """The columns that hold a level's effect on the target."""
+        if self.roles is None:
+            return np.zeros(len(self.owner), bool)
+        return self.roles == self.ENCODING
+
+    @cached_property
+    def is_mixed(self) -> np.ndarray:
+        """Features of several columns that are not just the indicators of one column's levels."""
+        return (self.widths > 1) & ~(self.categorical & self.is_indicator[self.starts])
+
+    @cached_property
+    def freedom(self) -> np.ndarray:
+        """Each feature's columns, less one for each set of indicators, which adds up to 1."""
+        sets = self.categorical if self.roles is None else self.total(self.roles == self.FIRST_LEVEL)
+        return np.maximum(1, self.widths - sets)
+
+    @cached_property
+    def members(self) -> list[Sequence[str]]:
+        """The raw columns that each feature reads."""
+        return [(self.reads or {}).get(name, [name]) for name in self.names]
+
+    @cached_property
+    def usable(self) -> np.ndarray:
+        return np.flatnonzero(self.unusable == "")
+
+    def mask_of(self, wanted: Sequence[str | int] | str | None) -> np.ndarray:
+        """The features given by name or position. A column in a bundle stands for the bundle."""
+        names = self.names.tolist()
+        if self.reads and wanted is not None:
+            own = set(names)
+            bundle_of = {c: name for name, read in self.reads.items() for c in read if c not in own}
+            wanted = [wanted] if isinstance(wanted, str) else wanted
+            wanted = [bundle_of.get(each, each) for each in wanted]  # type: ignore[arg-type]
+        return mask_of(wanted, names)
+
+    def columns(self, features: Any) -> np.ndarray:
+        features = np.asarray(features, dtype=np.intp)
+        widths = self.widths[features]
+        shift = self.starts[features] - (np.cumsum(widths) - widths)
+        return np.repeat(shift, widths) + np.arange(widths.sum())
+
+    def total(self, by_column: np.ndarray, axis: int = 0) -> np.ndarray:
+        """Sum a quantity of columns into one of features."""
+        if len(self.owner) == len(self):
+            return by_column
+        return np.add.reduceat(by_column, self.starts, axis=axis)
+
+    def take(self, features: np.ndarray) -> "Layout":
+        return replace(
+            self,
+            names=self.names[features],
+            categorical=self.categorical[features],
+            widths=self.widths[features],
+            unusable=self.unusable[features],
+            roles=None if self.roles is None else self.roles[self.columns(features)],
+        )
+
+    def bundled(self, feature_of: np.ndarray, names: np.ndarray) -> "Layout":
+        """With each feature merged into number `feature_of`, of those called `names`."""
+        order = np.argsort(feature_of, kind="stable")
+        sizes, ordered = np.bincount(feature_of), self.take(order)
+        firsts = np.cumsum(sizes) - sizes
+        is_usable = np.logical_or.reduceat(ordered.unusable == "", firsts)
+        return replace(
+            ordered,
+            names=names,
+            categorical=ordered.categorical[firsts] & (sizes == 1),
+            widths=np.add.reduceat(ordered.widths, firsts),
+            unusable=np.where(is_usable, "", ordered.unusable[firsts]),
+        )
