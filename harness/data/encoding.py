@@ -100,7 +100,9 @@ class TargetEncoding:
             prior = _prior_weight(number, y, weights)
             effects[:, at] = _effects(number, y, weights, len(effects), prior, as_ratio)
             for train, test in splits:
-                own = _effects(number[train], y[train], weights[train], len(effects), prior, as_ratio)
+                own = _effects(
+                    number[train], y[train], weights[train], len(effects), prior, as_ratio
+                )
                 out_of_fold[test, at] = own[number[test]]
         spread = out_of_fold.std(axis=0)
         spread[spread == 0] = 1.0

@@ -1,13 +1,13 @@
 """Which columns of a prepared matrix make up each feature."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from harness.data.columns import is_constant, mask_of
+from harness.data.columns import mask_of
 
 CONSTANT = "constant"
 
@@ -23,16 +23,10 @@ class Layout:
     # For each column. None if every categorical feature is indicators, and no other has any.
     roles: np.ndarray | None = None
     reads: Mapping[str, Sequence[str]] | None = None  # raw columns of bundles and derived features
+    bundles: frozenset[str] = frozenset()
 
     # A set of indicators starts with a FIRST_LEVEL, so that sets side by side can be counted.
     NUMBER, ENCODING, BLANK, FIRST_LEVEL, LEVEL = range(5)
-
-    @classmethod
-    def numeric(cls, names: list[str], numbers: Any) -> Self:
-        """Of a dense or sparse matrix without missing cells."""
-        unusable = np.where(is_constant(numbers), CONSTANT, "").astype(object)
-        flags, widths = np.zeros(len(names), bool), np.ones(len(names), np.intp)
-        return cls(np.array(names, dtype=object), flags, widths, unusable)
 
     def __len__(self) -> int:
         return len(self.names)
@@ -65,7 +59,9 @@ class Layout:
     @cached_property
     def freedom(self) -> np.ndarray:
         """Each feature's columns, less one for each set of indicators, which adds up to 1."""
-        sets = self.categorical if self.roles is None else self.total(self.roles == self.FIRST_LEVEL)
+        sets = (
+            self.categorical if self.roles is None else self.total(self.roles == self.FIRST_LEVEL)
+        )
         return np.maximum(1, self.widths - sets)
 
     @cached_property
@@ -77,15 +73,34 @@ class Layout:
     def usable(self) -> np.ndarray:
         return np.flatnonzero(self.unusable == "")
 
+    @cached_property
+    def parts(self) -> "Layout":
+        """The same columns with mixed features split into single columns and sets of indicators."""
+        if self.roles is None or not self.is_mixed.any():
+            return self
+        starts = np.flatnonzero(self.roles != self.LEVEL)
+        owner, is_set = self.owner[starts], self.roles[starts] == self.FIRST_LEVEL
+        widths = np.diff(starts, append=len(self.roles))
+        return Layout(self.names[owner], is_set, widths, self.unusable[owner], self.roles)
+
+    def best(self, by_part: np.ndarray) -> np.ndarray:
+        """Each feature's greatest value among those of its `parts`."""
+        return np.maximum.reduceat(by_part, self.parts.owner[self.starts])
+
+    def holding(self, names: Collection[str]) -> np.ndarray:
+        """Which features have one of `names`, or are a bundle with one as a member."""
+        names = set(names)
+        for name, read in (self.reads or {}).items():
+            if name in self.bundles and not names.isdisjoint(read):
+                names.add(name)
+        return np.array([name in names for name in self.names.tolist()], bool)
+
     def mask_of(self, wanted: Sequence[str | int] | str | None) -> np.ndarray:
         """The features given by name or position. A column in a bundle stands for the bundle."""
-        names = self.names.tolist()
-        if self.reads and wanted is not None:
-            own = set(names)
-            bundle_of = {c: name for name, read in self.reads.items() for c in read if c not in own}
-            wanted = [wanted] if isinstance(wanted, str) else wanted
-            wanted = [bundle_of.get(each, each) for each in wanted]  # type: ignore[arg-type]
-        return mask_of(wanted, names)
+        if not self.bundles:
+            return mask_of(wanted, self.names.tolist())
+        known = [*self.names.tolist(), *(name for read in self.members for name in read)]
+        return self.holding([known[at] for at in np.flatnonzero(mask_of(wanted, known))])
 
     def columns(self, features: Any) -> np.ndarray:
         features = np.asarray(features, dtype=np.intp)

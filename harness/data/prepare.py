@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
@@ -56,6 +56,8 @@ class Transforms(BaseEstimator):
     ['x0', 'log_x0']
     """
 
+    imputes_later: ClassVar[bool] = True  # new rows will follow, and may have blanks
+
     def __init__(
         self,
         derive: Sequence[Any] = (),
@@ -105,9 +107,10 @@ class Transforms(BaseEstimator):
             target = Target.of(target)
         rows = Rows.of(len(columns)) if rows is None else rows
         self.is_sparse_ = columns.is_sparse
+        is_final = columns.is_complete and not self.imputes_later
         # The standard scaler sorts every column too, and with nothing to impute once is enough.
         sorts_once = columns.is_moderate and self.scale == "standard" and not self.derive
-        missing = self._fit_medians(columns, skip=sorts_once or columns.is_sparse)
+        missing = self._fit_medians(columns, skip=sorts_once or columns.is_sparse or is_final)
         self._find_labels(columns, missing, target, rows)
         labelled, blanks = dict(self._labelled(columns)), self._blanks(columns)
         numbers = self._impute(columns, copy)
@@ -116,7 +119,9 @@ class Transforms(BaseEstimator):
         self.derive_ = [seeded(step, seed).fit(numbers, y) for step in self.derive if numbers.size]
         derived = self._name_derived(columns)
         numbers = self._derive(numbers)
-        self.units_ = None if (columns.is_moderate and not derived) or not numbers.size else units_of(numbers)
+        self.units_ = (
+            None if (columns.is_moderate and not derived) or not numbers.size else units_of(numbers)
+        )
         numbers = self._in_units(numbers)
         constant = is_constant(numbers)
         self.scale_ = []
@@ -187,7 +192,9 @@ class Transforms(BaseEstimator):
             state |= {"flag_blanks": False, "find_codes": False, "is_sparse_": False}
             state |= {"coded_": none, "flagged_": none, "units_": None, "names_": layout.names}
             state |= {"places_": layout.starts, "numeric_": np.flatnonzero(~layout.categorical)}
-            state["encoders_"] = dict(zip(categorical, map(Indicators, levels, widths), strict=True))
+            state["encoders_"] = dict(
+                zip(categorical, map(Indicators, levels, widths), strict=True)
+            )
         super().__setstate__(state)
 
     def _scalers(self) -> Sequence[Any]:
@@ -195,7 +202,9 @@ class Transforms(BaseEstimator):
 
     def _check_sparse(self) -> None:
         for step in [*self.derive, *self._scalers()] if self.is_sparse_ else ():
-            if self.derive or not (isinstance(step, ClippedScaler) or get_tags(step).input_tags.sparse):
+            if self.derive or not (
+                isinstance(step, ClippedScaler) or get_tags(step).input_tags.sparse
+            ):
                 raise InputError(
                     f"{type(step).__name__} in the transforms would make this large sparse matrix "
                     "dense. Use the standard transforms, with nothing in derive."
@@ -219,7 +228,10 @@ class Transforms(BaseEstimator):
             is_coded[at] = np.nanmin(numbers[:, at]) == np.nanmax(numbers[:, at])
         if self.find_codes and target is not None and not columns.is_sparse:
             is_coded[find_codes(numbers, target, rows)] = True
-        self.coded_, self.flagged_ = np.flatnonzero(is_coded), np.flatnonzero(is_flagged & ~is_coded)
+        self.coded_, self.flagged_ = (
+            np.flatnonzero(is_coded),
+            np.flatnonzero(is_flagged & ~is_coded),
+        )
 
     def _labelled(self, columns: Columns) -> Iterator[tuple[int, Labelled]]:
         """Each categorical or coded column, with its position in the table."""
@@ -369,8 +381,10 @@ class Transforms(BaseEstimator):
             kept = set(names)
             reads = {name: read for name, read in (layout.reads or {}).items() if name in kept}
             reads |= {name: list(members) for name, members in bundles.items()}
-            self.layout_ = replace(layout.bundled(feature_of, names), reads=reads)
-            self.native_layout_ = replace(native.bundled(feature_of, names), reads=reads)
+            self.layout_, self.native_layout_ = (
+                replace(each.bundled(feature_of, names), reads=reads, bundles=frozenset(bundles))
+                for each in (layout, native)
+            )
 
     def _span(self, at: int) -> slice:
         return slice(self.places_[at], self.places_[at] + self.encoders_[at].width)
@@ -383,7 +397,15 @@ class Transforms(BaseEstimator):
         matrix[:, places] = numbers
         matrix[:, places[self.coded_]] = 0.0
         flagged = self._flagged_numbers()
-        matrix[:, places[flagged] + 1] = blanks[:, self.flagged_.searchsorted(self.sources_[flagged])]
+        matrix[:, places[flagged] + 1] = blanks[
+            :, self.flagged_.searchsorted(self.sources_[flagged])
+        ]
         for at, column in labelled.items():
             self.encoders_[at].write(column, matrix[:, self._span(at)])
         return matrix
+
+
+class TransformsForOneTable(Transforms):
+    """For a selector fitted by itself. No new rows follow, so a complete table is never sorted."""
+
+    imputes_later = False

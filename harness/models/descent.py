@@ -1,10 +1,11 @@
 """Coordinate descent for an elastic-net penalty on a quadratic (Numba)."""
 
 import numpy as np
-from numba import njit
+
+from harness.jit import njit
 
 
-@njit(cache=True, nogil=True)
+@njit
 def descend(
     gram: np.ndarray,
     pull: np.ndarray,

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_regressor
+from sklearn.metrics import r2_score
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -15,18 +16,38 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from harness.data.columns import blocks
 from harness.data.target import Target
 from harness.errors import InputError, require_number, require_one_of, require_share
+from harness.models.weights import CLASS_WEIGHTS, balanced, counted_rows
 
 if TYPE_CHECKING:
     from harness.models.trees import Trees
 
+_WEIGHT_STEPS = 1 << 18
+
 
 @dataclass(repr=False, eq=False)
 class Forest(BaseEstimator):
-    """The parameters mean what they do in scikit-learn's forests.
+    """A random forest. Its first trees are the smaller forest with the same `random_state`.
 
-    `max_features="auto"` is a third of the columns for regression and their square root for
-    classes. `min_samples_leaf="auto"` is 5, or a thirtieth of the rows if that is less. The first
-    trees of a forest are the smaller forest with the same `random_state`.
+    Parameters
+    ----------
+    n_estimators : int
+        The number of trees.
+    max_features : int, float, "auto", "sqrt", "log2" or None
+        Columns tried at each split. "auto" is a third for regression, the square root for classes.
+    min_samples_leaf : int or "auto"
+        "auto" is 5, or a thirtieth of the rows if that is less.
+    max_depth : int or None
+        None grows each tree until its leaves are pure or too small to split.
+    bootstrap : bool
+        Whether each tree draws its own rows. A row is drawn in proportion to its weight.
+    oob_score : bool
+        Whether to set `oob_score_`, the R² or accuracy on rows that a tree did not draw.
+    n_jobs : int or None
+        Threads.
+    random_state : int, RandomState or None
+        Seeds the rows and columns that are drawn.
+    class_weight : None or "balanced"
+        "balanced" gives every class the same total weight.
     """
 
     n_estimators: int = 100
@@ -37,6 +58,7 @@ class Forest(BaseEstimator):
     oob_score: bool = False
     n_jobs: int | None = None
     random_state: Any = None
+    class_weight: str | None = None
 
     def check(self, key: str = "model") -> None:
         require_number(f"{key}.n_estimators", self.n_estimators, 1, whole=True)
@@ -50,6 +72,9 @@ class Forest(BaseEstimator):
             require_number(f"{key}.max_features", self.max_features, 1, whole=True)
         elif self.max_features is not None:
             require_share(f"{key}.max_features", self.max_features)
+        require_one_of(f"{key}.class_weight", self.class_weight, CLASS_WEIGHTS)
+        if self.class_weight is not None and is_regressor(self):
+            raise InputError(f"{key}.class_weight needs classes, but this is regression. Unset it.")
         if self.oob_score and not self.bootstrap:
             raise InputError(f"{key}.oob_score=true needs {key}.bootstrap=true. Change one.")
 
@@ -69,11 +94,11 @@ class Forest(BaseEstimator):
         )
         y, seeds = np.array(target.values, dtype=float), self._seeds() if seeds is None else seeds
         batches = [seeds[part] for part in blocks(len(seeds), max(len(y), 1 << 13), 1 << 17)]
-        rare = rare_cells(bins)
+        rare, ends = rare_cells(bins), self._weight_ends(target)
         if effective_n_jobs(self.n_jobs) == 1:
-            return (grow(bins, rare, y, rules, batch) for batch in batches)
+            return (grow(bins, rare, y, ends, rules, batch) for batch in batches)
         parallel = Parallel(self.n_jobs, backend="threading", return_as="generator")
-        return parallel(delayed(grow)(bins, rare, y, rules, batch) for batch in batches)
+        return parallel(delayed(grow)(bins, rare, y, ends, rules, batch) for batch in batches)
 
     def importances(self, bins: np.ndarray, target: Target) -> np.ndarray:
         return _importances(self.grow(bins, target))
@@ -122,6 +147,18 @@ class Forest(BaseEstimator):
             return min(int(wanted), columns)
         return max(1, int((wanted or 1.0) * columns))
 
+    def _weight_ends(self, target: Target) -> np.ndarray:
+        """The running total of the rows' weights; empty if there are none.
+
+        Without a bootstrap, trees count weight in whole steps. Small whole weights are exact.
+        """
+        weights = balanced(target.values, target.weights, self.class_weight)
+        if weights is None:
+            return np.empty(0)
+        steps = max(_WEIGHT_STEPS, 4 * len(weights))
+        is_exact = not (weights % 1).any() and weights.sum() <= steps
+        return np.cumsum(weights if is_exact else weights * (steps / weights.sum()))
+
     def _seeds(self) -> np.ndarray:
         return check_random_state(self.random_state).randint(
             2**64, size=self.n_estimators, dtype=np.uint64
@@ -153,41 +190,58 @@ class Forest(BaseEstimator):
 
     def _score_out_of_bag(self, bins: np.ndarray, target: Target, seeds: np.ndarray) -> float:
         """R² or accuracy, as in scikit-learn, over the rows that some tree left out."""
-        from harness.models.trees import bootstrap_weights
+        from harness.models.trees import row_counts
         from harness.models.walking import add_predictions
 
         sums, votes = np.zeros((len(bins), _outputs(target))), np.zeros(len(bins))
+        ends = self._weight_ends(target)
         each_tree = ((trees, at) for trees in self.trees_ for at in range(len(trees.roots)))
         for seed, (trees, at) in zip(seeds, each_tree, strict=True):
-            unseen = bootstrap_weights(np.array([seed]), len(bins)) == 0
+            unseen = row_counts(np.array([seed]), len(bins), ends, True) == 0
             part = sums[unseen]
             add_predictions(trees, at, at + 1, bins[unseen], part)
             sums[unseen] = part
             votes += unseen
-        actual = target.values[votes > 0]
+        actual, weights = target.values[votes > 0], target.row_weights[votes > 0]
         predicted = as_predictions(sums[votes > 0] / votes[votes > 0, None], target)
         if len(actual) < 2 or (not target.n_classes and np.ptp(actual) == 0):
             return float("nan")
         if target.n_classes:
-            return float(np.mean(predicted.argmax(axis=1) == actual))
-        return float(1 - np.mean((predicted - actual) ** 2) / actual.var())
+            return float(np.average(predicted.argmax(axis=1) == actual, weights=weights))
+        return float(r2_score(actual, predicted, sample_weight=weights))
 
 
 class ForestRegressor(RegressorMixin, Forest):
-    def fit(self, X: Any, y: Any) -> Self:
+    __doc__ = f"""{Forest.__doc__}
+    Examples
+    --------
+    >>> ForestRegressor(bootstrap=False).fit([[0], [1]], [2.0, 4.0]).predict([[1]]).tolist()
+    [4.0]
+    """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X, y = validate_data(self, X, y, dtype=float, y_numeric=True)
-        return self._fit(X, Target(y))
+        X, y, weights = counted_rows(X, y, sample_weight)
+        return self._fit(X, Target(y, weights=weights))
 
     def predict(self, X: Any) -> np.ndarray:
         return self._predictions(X)
 
 
 class ForestClassifier(ClassifierMixin, Forest):
-    def fit(self, X: Any, y: Any) -> Self:
+    __doc__ = f"""{Forest.__doc__}
+    Examples
+    --------
+    >>> ForestClassifier(bootstrap=False).fit([[0], [1]], ["a", "b"]).predict([[1]]).tolist()
+    ['b']
+    """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X, y = validate_data(self, X, y, dtype=float)
         check_classification_targets(y)
+        X, y, weights = counted_rows(X, y, sample_weight)
         self.classes_, codes = np.unique(y, return_inverse=True)
-        return self._fit(X, Target(codes, self.classes_))
+        return self._fit(X, Target(codes, self.classes_, weights=weights))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         return self._predictions(X)

@@ -24,19 +24,28 @@ def ridge_penalty(model: Any) -> float | None:
 
 
 class Moments:
-    """Centred cross-products of `X` and `y`."""
+    """Centred cross-products of `X` and `y`. Weights scale each centred row by their root."""
 
-    def __init__(self, X: np.ndarray, y: np.ndarray) -> None:
-        self.X, self.x_mean, self.y_mean = X, X.mean(axis=0), y.mean()
-        self.y = y - self.y_mean
-        self.xy = self.y @ X - self.y.sum() * self.x_mean
+    def __init__(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None) -> None:
+        self.X, self.y_mean = X, np.average(y, weights=weights)
+        self.x_mean = X.mean(axis=0) if weights is None else weights @ X / weights.sum()
+        self._roots = None if weights is None else np.sqrt(weights)
+        self.total_weight = len(X) if weights is None else weights.sum()
+        self.y = self._weighted(y - self.y_mean)
+        pull = self._weighted(self.y.copy())
+        self.xy = pull @ X - pull.sum() * self.x_mean
         self.is_tall = X.shape[1] <= min(len(X), _MAX_GRAM_COLUMNS)
+
+    def _weighted(self, part: np.ndarray, rows: slice = slice(None)) -> np.ndarray:
+        if self._roots is not None:
+            np.multiply(part.T, self._roots[rows], out=part.T)
+        return part
 
     @cached_property
     def gram(self) -> np.ndarray:
         gram = np.zeros((self.X.shape[1],) * 2)
         for rows in blocks(len(self.X), self.X.shape[1], cells=1 << 22):
-            part = self.X[rows] - self.x_mean
+            part = self._weighted(self.X[rows] - self.x_mean, rows)
             gram += part.T @ part
         return gram
 
@@ -48,12 +57,14 @@ class Moments:
     def squares(self) -> np.ndarray:
         if self.is_tall:
             return self.gram.diagonal().copy()
-        return self.X.var(axis=0) * len(self.X)
+        columns = np.arange(self.X.shape[1])
+        parts = (self.centred(columns[at]) for at in blocks(len(columns), len(self.X)))
+        return np.concatenate([np.einsum("ij,ij->j", part, part) for part in parts])
 
     def centred(self, columns: np.ndarray) -> np.ndarray:
         part = self.X[:, columns]
         part -= self.x_mean[columns]
-        return part
+        return self._weighted(part)
 
     def products(self, columns: np.ndarray) -> np.ndarray:
         """The Gram matrix of `columns`."""
@@ -65,7 +76,7 @@ class Moments:
     def against_all(self, column: int) -> np.ndarray:
         if self.is_tall:
             return self.gram[column].copy()
-        return (self.X[:, column] - self.x_mean[column]) @ self.X
+        return self._weighted(self._weighted(self.X[:, column] - self.x_mean[column])) @ self.X
 
     def coefficients(self, columns: np.ndarray, alpha: float) -> np.ndarray:
         if len(columns) <= len(self.X):
@@ -91,7 +102,7 @@ class Moments:
 
     def is_well_conditioned(self, alpha: float) -> bool:
         """Whether updates of the Gram matrix can be trusted, for standardised columns."""
-        if alpha > 1e-7 * len(self.X):
+        if alpha > 1e-7 * self.total_weight:
             return True
         return self.is_tall and _cholesky(self.gram.copy(), alpha) is not None
 

@@ -10,9 +10,10 @@ wrap-around.
 from typing import NamedTuple
 
 import numpy as np
-from numba import int64, njit, uint64
+from numba import int64, uint64
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from harness.jit import njit
 from harness.models.binning import BINS, RARE, RareCells
 from harness.models.branchless import either, if_under
 
@@ -21,7 +22,13 @@ _MIN_STEPS = 2**20  # of fixed point across a node; with fewer, its cells are pa
 _FEW_ROWS = 96  # up to here, noting which bins are occupied is cheaper than scanning all
 
 # Called from kernels only: without wrappers for Python they compile in a fraction of the time.
-_inner = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
+_inner = njit(
+    cache=False,
+    error_model="numpy",
+    no_cpython_wrapper=True,
+    no_cfunc_wrapper=True,
+    forceinline=True,
+)
 
 
 class Trees(NamedTuple):
@@ -50,17 +57,37 @@ def _below(state: np.ndarray, bound: int) -> int:
     return ((state[0] >> uint64(32)) * uint64(bound)) >> uint64(32)
 
 
-@njit(cache=True, nogil=True)
-def bootstrap_weights(state: np.ndarray, rows: int) -> np.ndarray:
-    weights = np.zeros(rows, np.int64)
-    for _ in range(rows):
-        weights[_below(state, rows)] += 1
-    return weights
+@njit
+def row_counts(state: np.ndarray, rows: int, ends: np.ndarray, bootstrap: bool) -> np.ndarray:
+    """How often a tree counts each row. `ends` is the weights' running total, or is empty."""
+    counts = np.zeros(rows, np.int64)
+    if not len(ends):
+        for row in range(rows):
+            counts[_below(state, rows) if bootstrap else uint64(row)] += 1
+    elif bootstrap:
+        for _ in range(rows):
+            point, low, high = _below(state, 1 << 31) / (1 << 31) * ends[-1], 0, rows - 1
+            while low < high:
+                middle = (low + high) // 2
+                low, high = (middle + 1, high) if ends[middle] <= point else (low, middle)
+            counts[low] += 1
+    else:
+        # Rounding from a random offset is right on average, and leaves whole weights as they are.
+        offset, passed = _below(state.copy(), 1 << 20) / (1 << 20), 0
+        for row in range(rows):
+            counts[row] = int64(ends[row] + offset) - passed
+            passed += counts[row]
+    return counts
 
 
-@njit(cache=True, nogil=True)
+@njit
 def grow(
-    bins: np.ndarray, rare: RareCells, y: np.ndarray, rules: Rules, seeds: np.ndarray
+    bins: np.ndarray,
+    rare: RareCells,
+    y: np.ndarray,
+    ends: np.ndarray,
+    rules: Rules,
+    seeds: np.ndarray,
 ) -> Trees:
     """One tree for each seed."""
     most_leaves = len(seeds) * len(y)
@@ -76,7 +103,7 @@ def grow(
     for tree in range(len(seeds)):
         trees.roots[tree] = nodes
         state = seeds[tree : tree + 1].copy()
-        weights = bootstrap_weights(state, len(y)) if rules.bootstrap else np.ones(len(y), np.int64)
+        weights = row_counts(state, len(y), ends, rules.bootstrap)
         nodes, leaves = _grow_tree(bins, rare, y, weights, rules, state, trees, nodes, leaves)
     return Trees(
         trees.roots,
@@ -100,13 +127,13 @@ def _grow_tree(
     root: int,
     leaves: int,
 ) -> tuple[int, int]:
-    rows, count, outputs = np.empty(len(y), np.uint32), 0, rules.outputs
+    rows, count, total, outputs = np.empty(len(y), np.uint32), 0, 0, rules.outputs
     spare, cells, slots = np.empty_like(rows), weights.copy(), np.zeros_like(rows)
     # Zero outside the node, for reading by column.
     node_cells, fewest_rare = np.zeros_like(cells), rare.counts.min()
     for row in range(len(y)):
         rows[count], slots[row] = row, y[row] if outputs > 1 else 0
-        count += weights[row] > 0
+        count, total = count + (weights[row] > 0), total + weights[row]
     columns = np.empty(bins.shape[1], np.uint32)
     for column in range(len(columns)):
         columns[column] = column
@@ -114,7 +141,7 @@ def _grow_tree(
     totals, left, gains = np.zeros(outputs), np.zeros(outputs), np.zeros(len(columns))
     # `columns` starts with the `flat` ones, known to be constant in the node and all below it.
     # `total` is the sum of the node's cells. At the root they hold weights alone.
-    pending = [(root, 0, count, 0, 0, len(y), 62, 1.0 if outputs > 1 else np.inf)]
+    pending = [(root, 0, count, 0, 0, total, 62, 1.0 if outputs > 1 else np.inf)]
     nodes, total_gain = root + 1, 0.0
     while pending:
         node, start, end, depth, flat, total, shift, unit = pending.pop()

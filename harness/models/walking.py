@@ -1,14 +1,15 @@
 """Walking grown trees (Numba)."""
 
 import numpy as np
-from numba import njit, uint64
+from numba import uint64
 
+from harness.jit import njit
 from harness.models.trees import Trees
 
 _TOGETHER = 128
 
 
-@njit(cache=True, nogil=True)
+@njit
 def add_predictions(
     trees: Trees, first: int, last: int, bins: np.ndarray, sums: np.ndarray
 ) -> None:
@@ -34,7 +35,7 @@ def add_predictions(
                     sums[uint64(start) + at, output] += trees.values[child[nodes[at]], output]
 
 
-@njit(cache=True, nogil=True)
+@njit
 def add_swap_effects(
     trees: Trees, bins: np.ndarray, donors: np.ndarray, feature_of: np.ndarray, effects: np.ndarray
 ) -> None:

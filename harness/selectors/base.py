@@ -2,6 +2,7 @@
 
 import copy
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple, Self
@@ -9,15 +10,17 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags, check_random_state, get_tags
 from sklearn.utils.validation import check_is_fitted
 
+from harness.data.bundles import Bundles
 from harness.data.columns import Columns
 from harness.data.target import Target
 from harness.errors import InputError, require_number, require_one_of, require_share
+from harness.selectors.docstrings import with_inherited_parameters
 from harness.selectors.problem import Problem
 from harness.selectors.selection import TIE, Ranking, Selection, best_first
-from harness.selectors.standalone import standalone_problem
+from harness.selectors.standalone import PerRow, standalone_problem
 
 CUTS = ("k", "fraction", "threshold")
 Setting = dict[str, Any]
@@ -30,24 +33,44 @@ class Size(NamedTuple):
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class Selector(SelectorMixin, BaseEstimator):
-    """`keep` features (names or positions) always stay, and do not count towards `k`."""
+class Selector(SelectorMixin, BaseEstimator, ABC):
+    """The base of every selector. A subclass supplies `choose`.
+
+    Parameters
+    ----------
+    keep : list of names or positions
+        Features that always stay, and do not count towards `k`.
+    task : "auto", "regression" or "classification"
+        How `fit` reads the target.
+    random_state : int, RandomState or None
+        Seeds inner folds, samples and models.
+    """
 
     keep: Sequence[str | int] | None = None
     task: str = "auto"
     random_state: Any = 0
 
-    evidence: ClassVar[str] = "score"
+    evidence: ClassVar[str] = "score"  # what the method calls its score
+    # A method is refused weights and survival targets unless it says that it honours them.
+    takes_weights: ClassVar[bool] = False
+    takes_survival: ClassVar[bool] = False
+    reads_residuals: ClassVar[bool] = False  # is given a survival target's martingale residuals
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.__doc__ = with_inherited_parameters(cls)
+
+    @abstractmethod
     def choose(self, problem: Problem) -> Selection:
         """The method itself, on a problem whose features are all usable and not all kept."""
-        raise NotImplementedError
 
     def check(self, target: Target, key: str = "selector") -> None:
-        """Refuse invalid parameters."""
+        """Refuse invalid parameters, and a target that the method cannot honour."""
+        self._check_target(target, key)
 
     def check_columns(self, columns: Columns) -> None:
         """Refuse a table that the method cannot take."""
+        self._check_sparse(columns.is_sparse)
 
     def default_grid(self, n_features: int) -> list[Setting]:
         """What to sweep when no cut is given."""
@@ -69,17 +92,49 @@ class Selector(SelectorMixin, BaseEstimator):
         return any(getattr(self, name, None) is not None for name in CUTS)
 
     def select(self, problem: Problem) -> Selection:
+        problem = problem.keeping(self.keep)
         selection, usable = Selection.of_all(len(problem)), problem.layout.usable
         if len(usable) < len(problem):
             unusable = (problem.layout.unusable != "") & ~problem.keep
             selection.drop(unusable, problem.layout.unusable[unusable])
         if not problem.keep[usable].all():
-            selection.update(usable, self.choose(problem.take(usable)))
+            selection.update(usable, self.choose(self._narrowed(problem)))
         return selection
 
     def details(self, problem: Problem) -> dict[str, Any]:
-        usable = problem.layout.usable
-        return {} if problem.keep[usable].all() else self.describe(problem.take(usable))
+        problem = problem.keeping(self.keep)
+        if problem.keep[problem.layout.usable].all():
+            return {}
+        return self.describe(self._narrowed(problem))
+
+    def _narrowed(self, problem: Problem) -> Problem:
+        # Checked here too, since a subclass's own checks may not call those that it inherits.
+        self._check_target(problem.target)
+        self._check_sparse(problem.is_sparse)
+        problem = problem.take(problem.layout.usable, stay_sparse=True)
+        return problem.for_filters() if self._wants_residuals() else problem
+
+    def _wants_residuals(self) -> bool:
+        return self.reads_residuals
+
+    def _check_target(self, target: Target, key: str = "selector") -> None:
+        if target.weights is not None and not self.takes_weights:
+            needs = "row weights or an exposure"
+        elif target.kind == "survival" and not (self.takes_survival or self._wants_residuals()):
+            needs = "a survival target"
+        else:
+            return
+        raise InputError(
+            f"{key}={type(self).__name__} cannot honour {needs}. "
+            "Use selector=auto, selector=lasso or selector=f_test, which can."
+        )
+
+    def _check_sparse(self, is_sparse: bool) -> None:
+        if is_sparse and not get_tags(self).input_tags.sparse:
+            raise InputError(
+                f"{type(self).__name__} would make this large sparse matrix dense. Use f_test, chi2 "
+                "or mutual_info, alone or as a chain's first stage with a k of a few hundred."
+            )
 
     def rng(self, problem: Problem) -> np.random.Generator:
         own = check_random_state(self.random_state).randint(2**31)
@@ -88,9 +143,26 @@ class Selector(SelectorMixin, BaseEstimator):
     def seed(self, problem: Problem) -> int:
         return int(self.rng(problem).integers(2**31))
 
-    def fit(self, X: Any, y: Any = None, groups: Any = None, time: Any = None) -> Self:
-        """Inner splits keep `groups` whole, or run forward in `time`."""
-        self._problem = standalone_problem(self, X, y, groups, time)
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        groups: Any = None,
+        time: Any = None,
+        *,
+        sample_weight: Any = None,
+        exposure: Any = None,
+        event: Any = None,
+        bundles: Bundles | None = None,
+    ) -> Self:
+        """Choose columns of `X`, a pandas or polars frame, an Arrow table or a matrix.
+
+        Inner splits keep `groups` whole, or run forward in `time`. With `exposure`, `y` is a count
+        over it. With `event`, `y` is a survival time. `bundles` maps a name to columns that are
+        chosen together and counted once; each of them reports the bundle's score and rank.
+        """
+        per_row = PerRow(y, groups, time, sample_weight, exposure, event)
+        self._problem, self._feature_of = standalone_problem(self, X, per_row, bundles or {})
         return self._settle()
 
     def cut(self, **cut: Any) -> Self:
@@ -105,7 +177,7 @@ class Selector(SelectorMixin, BaseEstimator):
 
     def _settle(self) -> Self:
         self.check(self._problem.target)
-        self.selection_ = self.select(self._problem)
+        self.selection_ = self.select(self._problem).take(self._feature_of)
         self.support_, self.scores_ = self.selection_.support, self.selection_.score
         self.ranking_ = self.selection_.rank
         return self
@@ -133,7 +205,15 @@ class Selector(SelectorMixin, BaseEstimator):
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class CountedSelector(Selector):
-    """Cuts at `k` features, or at a `fraction` of them (to the nearest, and at least one)."""
+    """A selector that can be cut to a size.
+
+    Parameters
+    ----------
+    k : int
+        How many features to choose, besides `keep`.
+    fraction : float
+        Instead of `k`, the share to choose: to the nearest feature, and at least one.
+    """
 
     k: int | None = None
     fraction: float | None = None
@@ -168,11 +248,20 @@ class CountedSelector(Selector):
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class RankingSelector(CountedSelector):
-    """Learns one ranking, which every cut shares. With no cut, the better half stays."""
+    """Learns one ranking, which every cut shares. With no cut, the better half stays.
 
+    Examples
+    --------
+    >>> class Leftmost(RankingSelector):
+    ...     def rank(self, problem, depth):
+    ...         return Ranking(problem.free, np.zeros(len(problem)))
+    >>> Leftmost(k=2).fit(np.eye(4), [1.5, 2, 3, 4]).get_support().tolist()
+    [True, True, False, False]
+    """
+
+    @abstractmethod
     def rank(self, problem: Problem, depth: int | None) -> Ranking:
         """At least the best `depth` free features, or all of them if that is None."""
-        raise NotImplementedError
 
     def ranking(self, problem: Problem) -> Ranking:
         depth = self.depth(len(problem.free))
@@ -201,13 +290,27 @@ class RankingSelector(CountedSelector):
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class ScoreSelector(RankingSelector):
-    """Ranks by a score, and can also keep those that reach a `threshold`, `mean` or `median`."""
+    """Ranks features by a score. A subclass supplies `measure`.
+
+    Parameters
+    ----------
+    threshold : float, "mean" or "median"
+        Only features whose score reaches this stay.
+
+    Examples
+    --------
+    >>> class Widest(ScoreSelector):
+    ...     def measure(self, problem):
+    ...         return problem.layout.total(np.ptp(problem.unscaled, axis=0))
+    >>> Widest(threshold=3).fit(np.diag([1, 2, 3, 4]), [1.5, 2, 3, 4]).get_support().tolist()
+    [False, False, True, True]
+    """
 
     threshold: float | str | None = None
 
+    @abstractmethod
     def measure(self, problem: Problem) -> np.ndarray:
         """One score for each feature; higher is better."""
-        raise NotImplementedError
 
     def check(self, target: Target, key: str = "selector") -> None:
         super().check(target, key)

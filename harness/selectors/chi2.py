@@ -7,9 +7,8 @@ from scipy import sparse
 from scipy.special import chdtrc, chdtri
 from sklearn.utils import Tags
 
-from harness.data.columns import Columns
+from harness.data.columns import Columns, extremes
 from harness.data.notes import listing
-from harness.data.prepare import extremes
 from harness.data.target import Target
 from harness.errors import InputError
 from harness.selectors.base import ScoreSelector, TakesSparse

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from harness.data.columns import take_columns
-from harness.data.prepare import Layout
+from harness.data.layout import Layout
 from harness.data.seeding import seeded
 from harness.errors import InputError
 from harness.models.fitting import bare, fit_model

@@ -4,10 +4,11 @@ Two continuous variables: Kraskov, Stögbauer and Grassberger 2004. One discrete
 """
 
 import numpy as np
-from numba import njit, uint64
+from numba import uint64
 from scipy.special import digamma, xlogy
 
 from harness.data.target import Target
+from harness.jit import njit
 from harness.models.branchless import if_under
 
 _TOGETHER = 64
@@ -63,7 +64,7 @@ def _standardised(values: np.ndarray, noise: np.ndarray) -> np.ndarray:
     return centred / (np.sqrt(centred @ centred / len(values)) or 1.0) + noise
 
 
-@njit(cache=True, nogil=True)
+@njit
 def _crowding(ordered: np.ndarray, radii: np.ndarray, digammas: np.ndarray) -> float:
     """The sum of the digammas of how many values are nearer to each than its radius, itself too.
 
@@ -92,7 +93,7 @@ def _crowding(ordered: np.ndarray, radii: np.ndarray, digammas: np.ndarray) -> f
     return total
 
 
-@njit(cache=True, nogil=True)
+@njit
 def _mixed(
     ordered: np.ndarray,
     labels: np.ndarray,
@@ -120,7 +121,7 @@ def _mixed(
     return digammas[len(ordered)] + (total - _crowding(ordered, radii, digammas)) / len(ordered)
 
 
-@njit(cache=True, nogil=True)
+@njit
 def _continuous(
     x: np.ndarray, by_x: np.ndarray, y: np.ndarray, neighbours: int, digammas: np.ndarray
 ) -> float:
@@ -166,7 +167,7 @@ def _continuous(
     return digammas[rows] + digammas[neighbours] - total / rows
 
 
-@njit(cache=True, nogil=True, fastmath={"nnan", "nsz"})
+@njit(fastmath={"nnan", "nsz"})
 def _nearest_in_window(xs: np.ndarray, ys: np.ndarray, window: int, neighbours: int) -> np.ndarray:
     """Each point's smallest distances to those beside it, largest first, and a row of zeros."""
     nearest, distances = np.full((neighbours + 1, len(xs)), _FAR / 2), np.empty(4 * _TOGETHER)
@@ -185,7 +186,7 @@ def _nearest_in_window(xs: np.ndarray, ys: np.ndarray, window: int, neighbours: 
     return nearest
 
 
-@njit(forceinline=True, error_model="numpy", fastmath={"nnan", "nsz"})
+@njit(cache=False, forceinline=True, error_model="numpy", fastmath={"nnan", "nsz"})
 def _walk(
     xs: np.ndarray, ys: np.ndarray, place: int, at: int, step: int, nearest: np.ndarray
 ) -> None:
@@ -199,7 +200,7 @@ def _walk(
         at += step
 
 
-@njit(forceinline=True, error_model="numpy", fastmath={"nnan", "nsz"})
+@njit(cache=False, forceinline=True, error_model="numpy", fastmath={"nnan", "nsz"})
 def _admit(nearest: np.ndarray, slot: int, place: int, distance: float) -> None:
     nearest[slot, place] = min(
         nearest[slot, place], max(distance, nearest[slot + uint64(1), place])

@@ -1,10 +1,11 @@
 """The neighbour search of ReliefF (Numba)."""
 
 import numpy as np
-from numba import njit
+
+from harness.jit import njit
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "nsz"})
+@njit(fastmath={"reassoc", "nsz"})
 def _distance(X: np.ndarray, one: int, other: int) -> float:
     total = 0.0
     for column in range(X.shape[1]):
@@ -13,7 +14,7 @@ def _distance(X: np.ndarray, one: int, other: int) -> float:
     return np.rint(total * 1e9)
 
 
-@njit(cache=True, nogil=True)
+@njit
 def add_relief(
     X: np.ndarray,
     y: np.ndarray,

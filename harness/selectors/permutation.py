@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from harness.data.columns import blocks, take_rows
-from harness.data.prepare import Layout
+from harness.data.layout import Layout
 from harness.data.target import Target
 from harness.errors import require_number
 from harness.evidence.metrics import Tally

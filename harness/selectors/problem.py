@@ -1,28 +1,44 @@
 """The training rows of one fold, as a selector sees them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
 from scipy import sparse
 
-from harness.data.columns import Columns, blocks, in_columns, take_columns, take_rows
+from harness.data.columns import (
+    MAX_DENSIFIED_CELLS,
+    Columns,
+    blocks,
+    in_columns,
+    is_constant,
+    mask_of,
+    take_columns,
+    take_rows,
+)
 from harness.data.folds import Rows, Split
-from harness.data.prepare import CONSTANT, Layout, Transforms, is_constant
+from harness.data.layout import CONSTANT, Layout
+from harness.data.prepare import Transforms
 from harness.data.target import Target
-from harness.evidence.metrics import Metric
+from harness.evidence.metrics import Metric, metric_for
 from harness.fingerprint import digest
 
 T = TypeVar("T")
 
 
+def _unheard(share: float) -> None:
+    """Progress that nobody follows."""
+
+
 @dataclass(frozen=True)
 class Problem:
-    """Matrices have a column for each numeric feature and for each level of a categorical one.
+    """The features to choose among, with their target, in several forms of matrix.
 
-    They are built when first read, so remembered evidence costs no copying. Never write to them.
+    `layout` describes `scaled`, `standardised`, `observed` and `unscaled`, and `native_layout`
+    describes `native`. Matrices are built when first read, so remembered work costs no copying.
+    Never write to them. A slow method calls `progress` with the share of its work that is done.
     """
 
     layout: Layout
@@ -37,6 +53,9 @@ class Problem:
     key: str = ""
     load_native: Callable[[], Any] = field(default=lambda: None)
     native_layout: Layout = None  # type: ignore[assignment]
+    progress: Callable[[float], None] = _unheard
+    is_sparse: bool = False
+    known_names: Sequence[str] = ()  # the table's columns, then derived ones, then bundles
 
     @classmethod
     def of(
@@ -51,10 +70,20 @@ class Problem:
         metric: Metric,
         seed: int,
         memo: dict[str, Any] | None = None,
+        progress: Callable[[float], None] = _unheard,
     ) -> "Problem":
         """From fitted `transforms`, the `matrix` that fitting gave, and the same rows untouched."""
+        layout = transforms.layout_
+
+        def observed() -> Any:
+            values = transforms.observed(load_columns())
+            if layout.is_encoding.any():
+                # Only the fitted matrix has these rows' encodings out of fold.
+                values[:, layout.is_encoding] = matrix[:, layout.is_encoding]
+            return values
+
         return cls(
-            layout=transforms.layout_,
+            layout=layout,
             native_layout=transforms.native_layout_,
             keep=keep,
             target=target,
@@ -62,9 +91,12 @@ class Problem:
             metric=metric,
             seed=seed,
             load_scaled=lambda: matrix,
-            load_observed=lambda: transforms.observed(load_columns()),
+            load_observed=observed,
             load_native=lambda: transforms.native(load_columns()),
             memo={} if memo is None else memo,
+            progress=progress,
+            is_sparse=transforms.is_sparse_,
+            known_names=[*transforms.names_.tolist(), *(layout.reads or ())],
         )
 
     @cached_property
@@ -95,22 +127,29 @@ class Problem:
         return filled
 
     @cached_property
+    def row_shares(self) -> np.ndarray:
+        """Each row's share of the total weight."""
+        return self.target.row_weights / self.target.row_weights.sum()
+
+    @cached_property
     def standardised(self) -> np.ndarray:
         """Free of units whatever the transforms: centred, and numeric columns of variance 1."""
-        source = in_columns(self.scaled)
+        source, weights = in_columns(self.scaled), self.target.weights
         X = np.empty_like(source) if source is self.scaled else source
         for block in blocks(X.shape[1], len(X), cells=1 << 16):
-            part = np.subtract(source[:, block], source[:, block].mean(axis=0), out=X[:, block])
-            spread = np.sqrt(np.einsum("ij,ij->j", part, part) / len(X))
+            mean = np.average(source[:, block], axis=0, weights=weights)
+            part = np.subtract(source[:, block], mean, out=X[:, block])
+            weighted = part if weights is None else part * (weights / weights.mean())[:, None]
+            spread = np.sqrt(np.einsum("ij,ij->j", part, weighted) / len(X))
             part /= np.where(self.layout.is_indicator[block] | (spread == 0), 1.0, spread)
         return X
 
     @cached_property
     def level_shares(self) -> np.ndarray:
-        """The share of rows in each indicator's level; 0 for numeric columns."""
+        """The share of the weight where each indicator is 1; 0 for other columns."""
         shares, indicators = np.zeros(len(self.layout.owner)), self.layout.is_indicator
         if indicators.any():
-            shares[indicators] = self.scaled.mean(axis=0)[indicators]
+            shares[indicators] = (self.row_shares @ self.scaled)[indicators]
         return shares
 
     @cached_property
@@ -129,7 +168,10 @@ class Problem:
     def remember(
         self, parts: Any, learn: Callable[[], T], suffices: Callable[[T], bool] = lambda _: True
     ) -> T:
-        """`learn()`, unless it has been learnt on these rows and features before."""
+        """`learn()`, unless it has been learnt on these rows and features before.
+
+        The result may go to disk: arrays, JSON values, or our own dataclasses of those.
+        """
         key = digest(self.key, parts)
         if key not in self.memo or not suffices(self.memo[key]):
             self.memo[key] = learn()
@@ -138,20 +180,28 @@ class Problem:
     def inner_folds(self, count: int) -> list[Split]:
         return self.rows.inner_folds(self.target, count, self.seed)
 
-    def take(self, features: np.ndarray) -> "Problem":
+    def take(self, features: np.ndarray, stay_sparse: bool = False) -> "Problem":
+        """The problem of `features` alone. A sparse one turns dense once it is small enough."""
         if len(features) == len(self):
             return self
         key = digest(self.key, features)
         if self.scratch.get("taken", self).key != key:
-            columns = self.layout.columns(features)
+            cells = len(features) * len(self.target.values)
+            is_sparse = self.is_sparse and (stay_sparse or cells > MAX_DENSIFIED_CELLS)
+
+            def narrowed(view: str, layout: Layout) -> Any:
+                matrix, columns = getattr(self, view), layout.columns(features)
+                return matrix[:, columns] if is_sparse else take_columns(matrix, columns)
+
             self.scratch["taken"] = replace(
                 self,
                 layout=self.layout.take(features),
-                keep=self.keep[features],
-                load_scaled=lambda: take_columns(self.scaled, columns),
-                load_observed=lambda: take_columns(self.observed, columns),
                 native_layout=self.native_layout and self.native_layout.take(features),
-                load_native=lambda: take_columns(self.native, self.native_layout.columns(features)),
+                keep=self.keep[features],
+                load_scaled=partial(narrowed, "scaled", self.layout),
+                load_observed=partial(narrowed, "observed", self.layout),
+                load_native=partial(narrowed, "native", self.native_layout),
+                is_sparse=is_sparse,
                 key=key,
             )
         return self.scratch["taken"]
@@ -164,10 +214,40 @@ class Problem:
             self,
             layout=replace(self.layout, unusable=unusable),
             native_layout=self.native_layout and replace(self.native_layout, unusable=unusable),
-            load_native=lambda: take_rows(self.native, rows),
             target=self.target.take(rows),
             rows=self.rows.take(rows),
             load_scaled=lambda: scaled,
             load_observed=lambda: take_rows(self.observed, rows),
+            load_native=lambda: take_rows(self.native, rows),
             memo={},
+            progress=_unheard,
+        )
+
+    def keeping(self, wanted: Sequence[str | int] | str | None) -> "Problem":
+        """With those of the table's `wanted` columns that are still here added to `keep`."""
+        if wanted is None or not self.known_names:
+            return self
+        names = {self.known_names[at] for at in np.flatnonzero(mask_of(wanted, self.known_names))}
+        keep = self.keep | self.layout.holding(names)
+        if (keep == self.keep).all():
+            return self
+        return self._variant(keep=keep, key=digest(self.key, "keep", keep))
+
+    def for_filters(self) -> "Problem":
+        """With a survival target as its martingale residuals. Any other problem is as it was."""
+        if self.target.kind != "survival":
+            return self
+        if "for filters" not in self.scratch:
+            target, key = self.target.for_filters(), digest(self.key, "residuals")
+            variant = self._variant(target=target, metric=metric_for("rmse", target), key=key)
+            self.scratch["for filters"] = variant
+        return self.scratch["for filters"]
+
+    def _variant(self, **changes: Any) -> "Problem":
+        return replace(
+            self,
+            load_scaled=lambda: self.scaled,
+            load_observed=lambda: self.observed,
+            load_native=lambda: self.native,
+            **changes,
         )

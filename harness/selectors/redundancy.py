@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from harness.data.prepare import Layout
+from harness.data.layout import Layout
 
 # A correlation over fewer shared rows than this is chance.
 _LEAST_SHARED_ROWS = 10

@@ -66,6 +66,9 @@ class Selection:
     def features(self) -> np.ndarray:
         return np.flatnonzero(self.support)
 
+    def take(self, features: np.ndarray) -> "Selection":
+        return Selection(*(getattr(self, each.name)[features] for each in fields(self)))
+
     def drop(self, features: np.ndarray, reason: Any) -> None:
         self.support[features], self.reason[features] = False, reason
 

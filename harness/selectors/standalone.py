@@ -1,17 +1,26 @@
 """The problem that a selector faces when it is fitted by itself, as in a `Pipeline`."""
 
-from typing import Any
+from numbers import Integral
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.utils import check_array, check_consistent_length, column_or_1d, get_tags
+from sklearn.utils import (
+    check_array,
+    check_consistent_length,
+    check_random_state,
+    column_or_1d,
+    get_tags,
+)
 from sklearn.utils.validation import validate_data
 
-from harness.data.columns import Columns, mask_of
+from harness.data.bundles import Bundles
+from harness.data.columns import Columns
 from harness.data.folds import Rows
-from harness.data.prepare import Layout, Transforms
+from harness.data.prepare import TransformsForOneTable
 from harness.data.target import Target
+from harness.errors import InputError
 from harness.evidence.metrics import metric_for
 from harness.selectors.problem import Problem
 
@@ -31,45 +40,75 @@ def validated(estimator: Any, X: Any, y: Any, accept_sparse: Any = False) -> tup
     return X, y
 
 
-def standalone_problem(selector: Any, X: Any, y: Any, groups: Any, time: Any) -> Problem:
-    X, y = validated(selector, X, y, "csc" if get_tags(selector).input_tags.sparse else False)
-    count = X.shape[0]
-    target = Target(np.zeros(count)) if y is None else Target.of(y, task_of(selector))
-    rows, metric = Rows.of(count, groups, time), metric_for(None, target)
-    seed = selector.random_state if isinstance(selector.random_state, int) else 0
-    if sparse.issparse(X):
-        numbers = check_array(sparse.csc_array(X), accept_sparse=True)
-        names = [f"x{at}" for at in range(X.shape[1])]
-    else:
-        columns = Columns.of(X, order="K")
-        selector.check_columns(columns)
-        numbers, names = columns.numbers, columns.names
-        if columns.categorical.any() or not columns.is_complete:
-            transforms = Transforms(scale=(), max_missing=1.0)
-            matrix, keep = transforms.fit_transform(columns), mask_of(selector.keep, names)
-            return Problem.of(
-                transforms,
-                matrix,
-                lambda: columns,
-                keep=keep,
-                target=target,
-                rows=rows,
-                metric=metric,
-                seed=seed,
-            )
-    layout, keep = Layout.numeric(names, numbers), mask_of(selector.keep, names)
-    return Problem(
-        layout,
-        keep,
-        target,
-        rows,
-        metric,
-        seed,
-        lambda: numbers,
-        lambda: numbers,
-        load_native=lambda: numbers,
-        native_layout=layout,
+class PerRow(NamedTuple):
+    """What `fit` is given for each row, besides the table."""
+
+    y: Any
+    groups: Any
+    time: Any
+    sample_weight: Any
+    exposure: Any
+    event: Any
+
+
+def standalone_problem(
+    selector: Any, X: Any, per_row: PerRow, bundles: Bundles
+) -> tuple[Problem, np.ndarray]:
+    """The problem, and for each column of `X` the feature that it is part of."""
+    X, y = validated(
+        selector, X, per_row.y, "csc" if get_tags(selector).input_tags.sparse else False
     )
+    columns = Columns.of_sparse(X) if sparse.issparse(X) else Columns.of(X, order="K")
+    selector.check_columns(columns)
+    columns, per_row = _without_weightless(columns, per_row._replace(y=y))
+    target = _target(selector, len(columns), per_row)
+    rows, seed = Rows.of(len(columns), per_row.groups, per_row.time), _seed(selector.random_state)
+    # Columns stay in their own units, and a plain matrix is never copied or written to.
+    transforms = TransformsForOneTable(scale=())
+    known = None if y is None else target
+    matrix = transforms.fit_transform(
+        columns, known, not columns.is_complete, seed, rows=rows, bundles=bundles
+    )
+    problem = Problem.of(
+        transforms,
+        matrix,
+        lambda: columns,
+        keep=np.zeros(len(transforms.layout_), bool),
+        target=target,
+        rows=rows,
+        metric=metric_for(None, target),
+        seed=seed,
+    )
+    feature_of = transforms.native_layout_.owner[transforms.native_places_]
+    return problem.keeping(selector.keep), feature_of[: selector.n_features_in_]
+
+
+def _without_weightless(columns: Columns, per_row: PerRow) -> tuple[Columns, PerRow]:
+    for name, values in per_row._asdict().items():
+        if values is not None and len(np.asarray(values)) != len(columns):
+            raise InputError(f"{name} has {len(values)} values for {len(columns)} rows.")
+    weights = np.asarray(per_row.sample_weight)
+    if weights.ndim != 1 or weights.all():
+        return columns, per_row
+    if len(counted := np.flatnonzero(weights)) < 2:
+        raise InputError("Every sample_weight, or all but one, is zero. Give two rows a weight.")
+    taken = (None if each is None else np.asarray(each)[counted] for each in per_row)
+    return columns.take(counted), PerRow(*taken)
+
+
+def _target(selector: Any, count: int, per_row: PerRow) -> Target:
+    y, _, _, weights, exposure, event = per_row
+    if y is None:
+        y, task = np.zeros(count), "regression"
+    else:
+        task = task_of(selector)
+    return Target.of(y, task, weights=weights, exposure=exposure, event=event)
+
+
+def _seed(random_state: Any) -> int:
+    if isinstance(random_state, Integral):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31))
 
 
 def task_of(estimator: Any) -> str:

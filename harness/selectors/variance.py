@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from harness.data.prepare import extremes
+from harness.data.columns import extremes
 from harness.data.target import Target
 from harness.errors import require_one_of
 from harness.selectors.base import NeedsNoTarget, ScoreSelector, Setting, TakesSparse
