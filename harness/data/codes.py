@@ -113,7 +113,7 @@ def _jumps_about(
 def _level_means(
     columns: np.ndarray, outputs: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Each recurring level's column, value, means and their variance; each column's share in them."""
+    """Each recurring level's column, value, means and noise, and the cells' share in them."""
     order = np.argsort(columns, axis=1)
     ordered, is_first = np.take_along_axis(columns, order, axis=1), np.ones(columns.shape, bool)
     is_first[:, 1:] = ordered[:, 1:] != ordered[:, :-1]

@@ -219,7 +219,7 @@ class Transforms(BaseEstimator):
     def _find_labels(
         self, columns: Columns, missing: np.ndarray, target: Target | None, rows: Rows
     ) -> None:
-        """Which numeric columns are read as labels (`coded_`), and which have their blanks flagged."""
+        """Which numeric columns are read as labels, and which have their blanks flagged."""
         numbers, is_coded = columns.numbers, np.zeros(len(missing), bool)
         is_flagged = (np.rint(missing * len(columns)) >= self.min_level_rows) & (missing < 1)
         is_flagged &= self.flag_blanks

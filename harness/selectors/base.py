@@ -132,8 +132,8 @@ class Selector(SelectorMixin, BaseEstimator, ABC):
     def _check_sparse(self, is_sparse: bool) -> None:
         if is_sparse and not get_tags(self).input_tags.sparse:
             raise InputError(
-                f"{type(self).__name__} would make this large sparse matrix dense. Use f_test, chi2 "
-                "or mutual_info, alone or as a chain's first stage with a k of a few hundred."
+                f"{type(self).__name__} would make this large sparse matrix dense. Use f_test, "
+                "chi2 or mutual_info, alone or as a chain's first stage with a k of a few hundred."
             )
 
     def rng(self, problem: Problem) -> np.random.Generator:
