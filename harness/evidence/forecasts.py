@@ -24,6 +24,7 @@ FORECAST_LABELS = {
     "season": "recent mean plus any season",
     "season_trend": "trend plus any season",
     "own_level": "entity's own level",
+    "own_season": "entity's own level plus any season",
     "period": "period's own mean",
 }
 
@@ -53,6 +54,7 @@ def forecasts(metric: Metric, target: Target, rows: Rows, split: Split) -> dict[
         }
         if rows.entity is not None:
             found["own_level"] = past.forecast(window=len(values))
+            found["own_season"] = scaled.forecast(window=len(values), season=True)
     return {name: _as_predictions(each, metric, known) for name, each in found.items()}
 
 
@@ -162,7 +164,8 @@ def _extended(
             slopes[history.series] * (history.period[:, None] - middle[history.series])
         )
         ahead = slopes[series] * (period[:, None] - middle[series])
-    return history.level(window or history.best_window(), shrink)[series] + ahead
+    window = window or history.best_window(len(np.unique(period)) // 2)
+    return history.level(window, shrink)[series] + ahead
 
 
 def _as_predictions(predicted: np.ndarray, metric: Metric, known: Target) -> np.ndarray:

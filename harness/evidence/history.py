@@ -7,6 +7,8 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
+_MAX_TRIALS = 20_000
+
 
 def centres(
     values: np.ndarray, weights: np.ndarray, group: np.ndarray, groups: int, median: bool = False
@@ -83,17 +85,18 @@ class History:
         slopes = products * (total / np.where(spread > 1e-9 * total, spread, np.inf))[:, None]
         return self._shrunk(slopes, spread) if shrink else slopes
 
-    def best_window(self) -> int:
-        """The power of 2 whose moving mean best foretold each next cell."""
-        later = np.flatnonzero(self._position)
-        windows = 2 ** np.arange(int(self.lengths.max() - 1).bit_length() + 1)
-        sums = np.cumsum(
-            np.column_stack([self.values, np.ones(len(self.values))]).T * self.weights, 1
-        )
-        sums = np.pad(sums, ((0, 0), (1, 0)))
-        errors = []
+    def best_window(self, ahead: int) -> int:
+        """The power of 2 whose moving mean best foretold the cell so many periods `ahead`."""
+        longest = int(self.lengths.max())
+        ahead = max(1, min(ahead, longest // 3))
+        later = np.flatnonzero(self._position >= ahead)
+        later = later[:: 1 + len(later) // _MAX_TRIALS]
+        end, known = later - ahead + 1, self._position[later] - ahead + 1
+        weighted = np.column_stack([self.values, np.ones(len(self.values))]).T * self.weights
+        sums = np.pad(np.cumsum(weighted, axis=1), ((0, 0), (1, 0)))
+        windows, errors = 2 ** np.arange((longest - 1).bit_length() + 1), []
         for window in windows:
-            past = sums[:, later] - sums[:, later - np.minimum(self._position[later], window)]
+            past = sums[:, end] - sums[:, end - np.minimum(known, window)]
             misses = np.abs(self.values[later].T - past[:-1] / past[-1].clip(1e-300))
             errors.append((misses if self.median else misses**2).sum(axis=0) @ self.weights[later])
         return int(windows[np.argmin(errors)])

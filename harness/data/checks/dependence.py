@@ -82,13 +82,15 @@ def find_dependence(
         if labels is not None:
             distinct = np.sort(np.unique(labels, return_index=True)[1])
         subjects = named_subjects(probe) if groups else None
-        candidates = groupings(probe) if groups or time == "auto" else []
+        candidates = groupings(probe)
         if found.time is None and time:
             found = _search(probe, candidates, subjects, distinct, bool(groups))
         elif found.time is None:
-            found = _Found(subjects or find_subjects(candidates))
+            found = _Found(subjects or find_subjects(candidates, len(distinct)))
         elif groups:
-            found = replace(found, entity=_entity_in_time(candidates, subjects, str(time)))
+            found = replace(
+                found, entity=_entity_in_time(candidates, subjects, str(time), len(distinct))
+            )
     result = _described(found, subjects)
     if result.scheme == "shuffled" and groups:
         result.warnings.extend(_shared_targets(probe))
@@ -116,7 +118,9 @@ def _search(
         times, columns = found_times(probe, date)
         # Dates that start again with each subject order the visits, not the table.
         if not subjects or times.is_monotonic_increasing or times.is_monotonic_decreasing:
-            entity = _entity_in_time(candidates, subjects, date) if may_group else None
+            entity = (
+                _entity_in_time(candidates, subjects, date, len(distinct)) if may_group else None
+            )
             return _Found(entity, times, columns)
     if panel := (date and find_panel(candidates, date)) or find_panel(candidates):
         entity, period = panel
@@ -127,21 +131,21 @@ def _search(
         are_visits = subjects and subjects.names[0].lower() != "id" and not is_calendar(times)
         if not are_visits and (may_group or times.nunique() >= MIN_PANEL_PERIODS):
             return _Found(entity if may_group else None, times, columns)
-    entity = subjects or (find_subjects(candidates) if may_group else None)
+    entity = subjects or (find_subjects(candidates, len(distinct)) if may_group else None)
     if entity is None and (order := serial_order(probe, distinct)):
         return _Found(None, *order)
     return _Found(entity)
 
 
 def _entity_in_time(
-    candidates: list[Grouping], subjects: Grouping | None, time: str
+    candidates: list[Grouping], subjects: Grouping | None, time: str, distinct: int
 ) -> Grouping | None:
     if panel := find_panel(candidates, time):
         return panel[0]
     if subjects and subjects.shares_target:
         return subjects
     # A month or a monthly price also groups the rows, but is over before the scored ones begin.
-    return find_subjects([each for each in candidates if each.outlasts(time)])
+    return find_subjects([each for each in candidates if each.outlasts(time)], distinct)
 
 
 def _named_groups(probe: Probe, name: str) -> Grouping:

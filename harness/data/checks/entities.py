@@ -244,8 +244,10 @@ def _periods(entity: Grouping, time: str | None) -> Iterator[tuple[tuple[float, 
             yield rank, name
 
 
-def find_subjects(candidates: list[Grouping]) -> Grouping | None:
-    found = [each for each in candidates if len(each.names) == 1 and each.are_subjects()]
+def find_subjects(candidates: list[Grouping], distinct: int) -> Grouping | None:
+    """Groups that hold more than the duplicates of one of the `distinct` rows."""
+    single = [each for each in candidates if len(each.names) == 1 and each.levels < 0.9 * distinct]
+    found = [each for each in single if each.are_subjects()]
     return max(found, key=lambda each: (is_label(each.labels), each.levels), default=None)
 
 
