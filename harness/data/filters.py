@@ -1,26 +1,31 @@
 """The declarative filter on rows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from harness.data.cells import spell
-from harness.data.labels import label_key
+from harness.data.column_types import ColumnType
 from harness.data.names import find_column
 from harness.data.notes import Note, listing
+from harness.data.schema.cells import spell
+from harness.data.schema.labels import label_key
 from harness.data.table import Table
 from harness.errors import InputError
 
 
-def filter_rows(table: Table, rules: Iterable[dict[str, Any]]) -> np.ndarray:
+def filter_rows(
+    table: Table, types: Mapping[str, ColumnType], rules: Iterable[dict[str, Any]]
+) -> tuple[np.ndarray, list[Note]]:
     """The positions of the rows that pass each rule in turn. A missing cell passes none."""
     rows = np.arange(len(table))
     names = []
     for rule in rules:
         names.append(find_column("filter.column", rule["column"], table.names))
         column = table.column(names[-1]).iloc[rows]
+        if (known := types[names[-1]]).kind == "ordinal":
+            column = column.map(dict(enumerate(known.labels))).astype("category")
         passed = [_passes(column, test, bound) for test, bound in rule.items() if test != "column"]
         rows = rows[np.all(passed, axis=0)]
         if not len(rows):
@@ -28,13 +33,11 @@ def filter_rows(table: Table, rules: Iterable[dict[str, Any]]) -> np.ndarray:
                 f"dataset.filter leaves no rows at {rule}. The column has values such as "
                 f"{listing(map(spell, column.dropna().unique()[:5].tolist()))}."
             )
-    if names:
-        message = (
-            f"The filter on {listing(names)} keeps {len(rows):,} of {len(table):,} rows; "
-            "dataset.filter=null keeps all."
-        )
-        table.decisions.append(Note("filter", message, names))
-    return rows
+    message = (
+        f"The filter on {listing(names)} keeps {len(rows):,} of {len(table):,} rows; "
+        "dataset.filter=null keeps all."
+    )
+    return rows, [Note("filter", message, names)] if names else []
 
 
 def _passes(column: pd.Series, test: str, bound: Any) -> pd.Series:

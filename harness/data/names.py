@@ -7,10 +7,9 @@ from collections.abc import Iterable, Sequence
 
 from harness.errors import InputError, suggest
 
-_ID_ENDINGS = frozenset(
-    {"uid", "uuid", "guid", "pid", "identifier", "rowid"}
-    | {"#", "no", "nr", "num", "number", "key", "code", "serial"}
-)
+_ID_WORDS = frozenset({"id", "identification", "identifier", "uid", "uuid", "guid", "pid", "rowid"})
+# These end the names of measurements too, such as Reynolds number.
+_ID_ENDINGS = frozenset({"#", "no", "nr", "num", "number", "key", "code", "serial"})
 _ID_NAMES = frozenset({"index", "idx", "row", "order", "record", "instant", "unnamed 0", "obs"})
 
 
@@ -32,12 +31,14 @@ def name_words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+|#", re.sub(r"([a-z])([A-Z])", r"\1 \2", name).casefold())
 
 
+def is_called_id(name: str) -> bool:
+    return not _ID_WORDS.isdisjoint(name_words(name)) or name.endswith(("编号", "序号", "番号"))
+
+
 def has_id_name(name: str) -> bool:
-    words = name_words(name)
-    if not words or " ".join(words) in _ID_NAMES or name.endswith(("编号", "序号", "番号")):
-        return bool(words)
-    # "# of rooms" and "number of rooms" are counts.
-    return words[-1] in _ID_ENDINGS or not {"id", "identification"}.isdisjoint(words)
+    """Whether it may name an identifier. "# of rooms" and "number of rooms" are counts."""
+    words = name_words(name) or [""]
+    return is_called_id(name) or words[-1] in _ID_ENDINGS or " ".join(words) in _ID_NAMES
 
 
 def unique_names(cells: Iterable[object]) -> tuple[list[str], dict[str, str]]:

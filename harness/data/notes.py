@@ -15,17 +15,22 @@ class Note:
     columns: list[str] = field(default_factory=list)
 
 
+class Doubt(Note):
+    """A note that is a warning, and not a decision."""
+
+
 def override(key: str, value: str | Iterable[object]) -> str:
     """`dataset.key=value`, quoted so that it can be pasted into a shell."""
     if not isinstance(value, str):
-        value = f"[{','.join(_list_item(str(item)) for item in value)}]"
+        value = f"[{','.join(map(list_item, value))}]"
     text = f"dataset.{key}={value}"
     if '"' not in text and "'" in text and not re.search(r"[$`\\!]", text):
         return f'"{text}"'
     return shlex.quote(text)
 
 
-def _list_item(text: str) -> str:
+def list_item(item: object) -> str:
+    text = str(item)
     if re.fullmatch(r"[A-Za-z_*][\w.*-]*|-?\d+", text, re.ASCII):
         return text
     return '"' + text.replace('"', '\\"') + '"'

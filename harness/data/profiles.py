@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from harness.data.cells import spell
 from harness.data.loading import Loaded
 from harness.data.roles import Roles
+from harness.data.schema.cells import spell
+from harness.data.schema.parts import date_part
 
 EXAMPLES = 3
 
@@ -18,7 +19,9 @@ def profile_columns(loaded: Loaded, roles: Roles) -> list[dict[str, Any]]:
     role = roles.excluded | dict.fromkeys(roles.keep, "keep")
     profiles = []
     for name, known in loaded.schema.columns.items():
-        if name in table.others:
+        if known.source:
+            filled = date_part(table.column(known.source), str(known.part)).dropna().array
+        elif name in table.others:
             filled = table.others[name].dropna().array
         else:
             filled = table.numbers[:, table.positions[name]]

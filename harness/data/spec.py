@@ -3,29 +3,30 @@
 import codecs
 import math
 import os
+import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NoReturn
 
+from harness.data.notes import list_item, override
 from harness.data.target import TASKS
 from harness.errors import InputError, require_number, require_one_of, suggest
 
 SOURCES = ("file", "diabetes", "breast_cancer", "wine", "california", "synthetic")
 FILTER_TESTS = ("min", "max", "equals", "one_of", "within_iqr")
-SEPARATOR_NAMES = {
-    "tab": "\t",
-    "\\t": "\t",
-    "space": " ",
-    "comma": ",",
-    "semicolon": ";",
-    "pipe": "|",
-}
+_MARKS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
+_MARKS |= {"point": ".", "dot": "."}
 
 
 @dataclass(frozen=True)
 class DatasetSpec:
-    """Values may come straight from YAML: a list may be one item or None, a name a number."""
+    """The `dataset` keys, each described under Keys in docs/files.md.
+
+    `path` and `test_path` are a file, a folder of Parquet parts, or a table in memory: a pandas or
+    polars frame, an Arrow table or an array. Values may come straight from YAML: a list may be one
+    item or None, and a name may be a number.
+    """
 
     source: str = "file"
     path: Any = None
@@ -49,6 +50,12 @@ class DatasetSpec:
     copies: Any = "auto"
     totals: Any = "auto"
     positive: Any = None
+    weights: Any = None
+    exposure: Any = None
+    event: Any = None
+    test_path: Any = None
+    bundles: Any = None
+    current: Any = ()
     rows: int = 500
     features: int = 30
     informative: int = 5
@@ -59,11 +66,6 @@ class DatasetSpec:
     def __post_init__(self) -> None:
         for key, normalise in _NORMALISERS.items():
             object.__setattr__(self, key, normalise(key, getattr(self, key)))
-        if self.groups not in ("auto", None) and self.time not in ("auto", None):
-            raise InputError(
-                f"dataset.groups={self.groups} and dataset.time={self.time} are both set, but "
-                "folds follow only one. Set the other to null."
-            )
 
 
 def _refuse(key: str, value: object, wanted: str) -> NoReturn:
@@ -85,8 +87,26 @@ def _choice(options: tuple[str, ...], key: str, value: Any) -> str:
     return value
 
 
-def _path(key: str, value: Any) -> str | None:
+def _path(key: str, value: Any) -> Any:
+    if hasattr(value, "shape"):
+        return value
     return os.fspath(value) if isinstance(value, os.PathLike) else _name(key, value)
+
+
+def _target(key: str, value: Any) -> str | None:
+    if isinstance(value, list | tuple) and len(value) > 1:
+        each = shlex.quote("dataset.target=" + ",".join(map(list_item, value)))
+        raise InputError(
+            f"dataset.target is a list, and a run has one target. To run each in turn, without "
+            f"the others as features, give: -m {each} {override('drop', value)}"
+        )
+    return _name(key, value)
+
+
+def _bundles(key: str, value: Any) -> dict[str, tuple[str, ...]]:
+    if value is not None and not (isinstance(value, Mapping) and all(map(_items, value.values()))):
+        _refuse(key, value, "a list of columns for each name, such as {probe: [a, b, gps_*]}")
+    return {str(name): _names(f"{key}.{name}", each) for name, each in (value or {}).items()}
 
 
 def _name(key: str, value: Any) -> str | None:
@@ -122,9 +142,11 @@ def _header(key: str, value: Any) -> str | tuple[int, ...] | None:
     return tuple(sorted(set(rows)))
 
 
-def _encoding(key: str, value: Any) -> str | None:
-    if value is None or value == "auto":
-        return None
+def _or_auto(check: Callable[[str, Any], Any], key: str, value: Any) -> Any:
+    return None if value is None or value == "auto" else check(key, value)
+
+
+def _encoding(key: str, value: Any) -> str:
     try:
         "".encode(str(value))
     except (LookupError, UnicodeError):
@@ -132,30 +154,21 @@ def _encoding(key: str, value: Any) -> str | None:
     return codecs.lookup(str(value)).name
 
 
-def _separator(key: str, value: Any) -> str | None:
-    if value is None or value == "auto":
-        return None
-    mark = SEPARATOR_NAMES.get(str(value), str(value))
+def _separator(key: str, value: Any) -> str:
+    mark = _MARKS.get(str(value), str(value))
     if len(mark) != 1 or mark in '"\r\n':
         _refuse(key, value, "one character, or comma, semicolon, tab, pipe or space")
     return mark
 
 
-def _decimal(key: str, value: Any) -> str | None:
-    if value is None or value == "auto":
-        return None
-    mark = {"comma": ",", "point": ".", "dot": "."}.get(str(value), value)
-    if mark not in (",", "."):
+def _decimal(key: str, value: Any) -> str:
+    if (mark := _MARKS.get(str(value), value)) not in (",", "."):
         _refuse(key, value, "point or comma")
     return mark
 
 
-def _flag(key: str, value: Any) -> bool | None:
-    if value is None or value == "auto":
-        return None
-    if not isinstance(value, bool):
-        _refuse(key, value, "true, false or null")
-    return value
+def _flag(key: str, value: Any) -> bool:
+    return value if isinstance(value, bool) else _refuse(key, value, "true, false or null")
 
 
 def _codes(key: str, value: Any) -> str | tuple[float, ...]:
@@ -202,19 +215,20 @@ def _filter_rule(key: str, given: Any) -> dict[str, Any]:
 _NORMALISERS: dict[str, Callable[[str, Any], Any]] = {
     "source": partial(_choice, SOURCES),
     "task": partial(_choice, ("auto", *TASKS)),
-    "path": _path,
-    "target": _name,
-    "sheet": _name,
-    **dict.fromkeys(("keep", "drop", "categorical", "include", "na_values"), _names),
+    **dict.fromkeys(("path", "test_path"), _path),
+    "target": _target,
+    "bundles": _bundles,
+    **dict.fromkeys(("sheet", "weights", "exposure", "event"), _name),
+    **dict.fromkeys(("keep", "drop", "categorical", "include", "current", "na_values"), _names),
     **dict.fromkeys(("groups", "time"), _column_or_off),
     **dict.fromkeys(("informative", "classes", "seed"), partial(_whole, 0)),
     **dict.fromkeys(("rows", "features"), partial(_whole, 1)),
     "filter": _filter,
     "header": _header,
-    "encoding": _encoding,
-    "separator": _separator,
-    "decimal": _decimal,
-    "dayfirst": _flag,
+    "encoding": partial(_or_auto, _encoding),
+    "separator": partial(_or_auto, _separator),
+    "decimal": partial(_or_auto, _decimal),
+    "dayfirst": partial(_or_auto, _flag),
     "missing_codes": _codes,
     "copies": _auto_or_off,
     "totals": _auto_or_off,

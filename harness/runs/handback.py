@@ -10,9 +10,9 @@ from sklearn.exceptions import InconsistentVersionWarning
 from sklearn.pipeline import Pipeline
 
 from harness.data.columns import Columns
-from harness.data.dataset import DatasetSpec, load_dataset
+from harness.data.dataset import DatasetSpec, load_dataset, read_for_prediction
 from harness.data.notes import Note, count, listing
-from harness.data.schema import Schema, read_for_prediction
+from harness.data.schema import Schema
 from harness.data.target import Target
 from harness.data.writing import write_table
 from harness.errors import InputError
@@ -52,16 +52,17 @@ def export(run: Run, folder: Path, suffix: str, data: Path | None, with_tables: 
         raise InputError(
             f"The run's data, {keys['path']}, is not there. Say where with --data FILE."
         )
-    dataset = load_dataset(DatasetSpec(**keys))
+    used = list(run.result["dataset"]["features"])
+    dataset = load_dataset(DatasetSpec(**keys | {"include": used}))
     target = Target.of(dataset.y, dataset.task)
-    if content_key(Columns.of(dataset.X), target) != run.result["dataset"]["hash"]:
+    if content_key(Columns.of(dataset.X[used]), target) != run.result["dataset"]["hash"]:
         raise InputError(
             f"{dataset.name} has changed since the run. Give the original with --data FILE, "
             f"or run again: {run.result['command']}"
         )
     held_out: Any = run.predictions()[0].row if run.result["validation"]["holdout"] else []
     is_test, tables = dataset.X.index.isin(held_out), {}
-    features = _selected(run, pd.concat([dataset.X, dataset.unlabelled]))
+    features = _selected(run, pd.concat([dataset.X, dataset.unlabelled])[used])
     for part, rows in (
         ("training", dataset.X.index[~is_test]),
         ("testing", dataset.X.index[is_test]),

@@ -14,8 +14,8 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags, TransformerTags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from harness.data.checks.duplicates import find_duplicates
 from harness.data.columns import Columns, mask_of
-from harness.data.copies import find_copies
 from harness.data.folds import Rows
 from harness.data.prepare import Transforms
 from harness.data.target import Target
@@ -169,8 +169,8 @@ class SubsetSearch(BaseEstimator):
         if np.ptp(target.values) == 0:
             raise InputError("The target is constant (one class), so there is nothing to predict.")
         if isinstance(copies, str):
-            frame, near = pd.DataFrame(X, copy=False), groups is None
-            copies = find_copies(frame, target.values, near) if time is None else None
+            frame = pd.DataFrame(X, copy=False)
+            copies = find_duplicates(frame, target.values, groups, time)
         keep = mask_of(self.keep, columns.names) | mask_of(selector.keep, columns.names)
         transforms = Transforms() if self.transforms is None else self.transforms
         transforms.check()

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.data.column_types import Conventions, infer_column
-from harness.data.known_types import apply_type
+from harness.data.schema.inference import KINDS, infer_column
+from harness.data.schema.kinds import Conventions
 from harness.errors import InputError
 
 quick = settings(derandomize=True, database=None, max_examples=40, deadline=None)
@@ -34,7 +34,7 @@ def test_any_convention_gives_the_number_back(cents, marks, gap):
 )
 def test_the_inferred_type_reproduces_the_column(cells):
     typed = infer(cells, decimal=".")
-    again = apply_type(pd.Series(cells, name="x"), typed.type, Conventions())
+    again = KINDS[typed.type.kind](typed.type).apply(pd.Series(cells, name="x"), Conventions())
     pd.testing.assert_series_equal(again.values, typed.values)
 
 
@@ -50,7 +50,7 @@ def test_date_spellings(layout):
     days = [datetime.datetime(*day) for day in [(2024, 1, 2), (1999, 12, 31), (2023, 3, 4)]]
     typed = infer([day.strftime(layout) for day in days] + ["?"])
     assert typed.values.tolist() == [*days, pd.NaT]
-    assert typed.warnings == ()
+    assert typed.notes == ()
 
 
 @pytest.mark.parametrize("cell", ["2024-04", "Apr 2024", "Apr-24", "2024 Q2", "04/2024"])
@@ -66,9 +66,9 @@ def test_ambiguous_dates_name_the_key():
     cells = [f"01/{month:02}/{year}" for year in (2022, 2023) for month in range(1, 13)]
     typed = infer(cells)
     assert typed.values[1] == pd.Timestamp("2022-02-01")
-    assert "dataset.dayfirst=false" in typed.warnings[0].message
+    assert "dataset.dayfirst=false" in typed.notes[0].message
     settled = infer(cells, dayfirst=False)
-    assert (settled.values[1], settled.warnings) == (pd.Timestamp("2022-01-02"), ())
+    assert (settled.values[1], settled.notes) == (pd.Timestamp("2022-01-02"), ())
 
 
 def test_ambiguous_commas_name_the_key():
@@ -109,13 +109,13 @@ def test_padded_quantities_are_numbers():
 def test_spellings_of_one_word_are_merged():
     typed = infer(["Oslo", "Oslo", "OSLO", "oslo.", "Rome", "?"])
     assert typed.values.cat.categories.tolist() == ["Oslo", "Rome"]
-    assert "dataset.categorical" in typed.decisions[0].message
+    assert "dataset.categorical" in typed.notes[0].message
 
 
 def test_stray_text_among_numbers_is_reported():
     typed = infer([*map(str, range(30)), "about 5"])
     assert typed.values.isna().sum() == 1
-    assert "'about 5'" in typed.warnings[0].message
+    assert "'about 5'" in typed.notes[0].message
 
 
 def test_categorical_and_na_values(load, houses):
@@ -146,7 +146,7 @@ def test_decorated_numbers(cells, numbers):
 
 
 def test_two_currencies_in_a_column_are_pointed_out():
-    assert "mixes" in infer(["$12", "¥1800"]).warnings[0].message
+    assert "mixes" in infer(["$12", "¥1800"]).notes[0].message
 
 
 @pytest.mark.parametrize(

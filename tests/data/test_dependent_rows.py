@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-
 from harness.data.copies import find_copies
 
 MONTHS = pd.date_range("2004-01-01", periods=120, freq="MS")

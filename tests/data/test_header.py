@@ -54,7 +54,7 @@ def test_names_come_out_distinct(cells):
 def test_merged_header_rows_are_joined():
     header = [["id", "Feed", "", "Product", ""], ["", "RON", "S\n(ppm)", "RON", "loss"]]
     found = layout([["", "A note"], *header, *[[row, 2.5, 3.0, 4.0, 5.0] for row in range(9)]])
-    assert found.names == ["id", "Feed RON", "Feed S (ppm)", "Product RON", "Product loss"]
+    assert found.distinct_names == ["id", "Feed RON", "Feed S (ppm)", "Product RON", "Product loss"]
     assert found.header == [1, 2]
 
 

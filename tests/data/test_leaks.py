@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from harness.data import leaks
+from harness.data.checks import leaks
 
 
 def noise(rows=200, columns=20, seed=0):

@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from harness.data.schema import read_for_prediction
+from harness.data.dataset import read_for_prediction
 
 OCTANE_LEAK = ["原料性质 辛烷值RON", "产品性质 辛烷值RON"]
 

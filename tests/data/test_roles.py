@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from harness.data.copies import find_copies
 from harness.data.dataset import DatasetSpec, inspect_table, load_dataset
 from harness.data.notes import override
 from harness.errors import InputError
@@ -78,7 +77,6 @@ def test_keep_drop_and_include(load, houses):
         ({"time": "city"}, "has no order"),
         ({"time": "rate"}, "missing in 2 rows"),
         ({"groups": "same"}, "fewer than two groups"),
-        ({"groups": "city", "time": "area"}, "both set"),
         ({"filter": [{"column": "area", "max": 0}]}, "leaves no rows"),
         ({"filter": [{"column": "area", "max": 700}]}, "at least 10"),
         ({"filter": [{"column": "city", "max": 0}]}, "holds text"),
@@ -136,64 +134,6 @@ def test_a_code_in_one_column_is_only_pointed_out(load, houses):
 def test_a_shared_floor_is_no_code(load, houses):
     floored = houses.assign(a=np.maximum(SHUFFLE - 20, -10), b=np.maximum(15 - SHUFFLE, -10))
     assert load(floored).X.a.min() == -10
-
-
-@pytest.mark.parametrize(
-    "days", [DAYS, DAYS[::-1], DAYS.strftime("%d/%m/%Y"), DAYS.strftime("%Y%m%d")]
-)
-def test_sorted_dates_order_the_folds(load, houses, days):
-    data = load(houses.assign(date=days))
-    assert data.time.is_monotonic_increasing or data.time.is_monotonic_decreasing
-    assert (data.time.nunique(), data.excluded) == (40, {"date": "time"})
-    assert load(houses.assign(date=days), time=None).time is None
-
-
-def test_unsorted_dates_are_a_feature_unless_named(load, houses):
-    frame = houses.assign(day=DAYS[SHUFFLE])
-    assert (load(frame).time, load(frame).X.day.dtype.kind) == (None, "M")
-    assert load(frame, time="day").time.tolist() == frame.day.tolist()
-
-
-def test_the_time_of_day_joins_the_date(load, houses):
-    hours = pd.date_range("2024-01-10", periods=40, freq="5h")
-    data = load(houses.assign(day=hours.date, at=hours.strftime("%H.%M.%S")))
-    assert (data.time.tolist(), data.excluded) == (hours.tolist(), {"day": "time", "at": "time"})
-
-
-def test_subjects(load, houses):
-    frame = houses.assign(**{"subject#": np.arange(40) // 4})
-    assert (load(frame).groups.nunique(), load(frame).excluded) == (10, {"subject#": "groups"})
-    assert load(frame, groups=None).groups is None
-    assert load(frame, time="area").groups is None
-    school = houses.assign(subject=["Art", "Maths", "Latin", "Music", "Law"] * 8)
-    assert load(school).groups is None
-
-
-def test_subjects_and_dates_together(load, houses):
-    frame = houses.assign(patient_id=np.arange(40) % 8, day=DAYS)
-    assert note(load(frame).warnings, "subjects").columns == ["patient_id"]
-    assert load(frame, groups="patient_id").time is None
-    assert load(frame.sort_values(["patient_id", "day"])).groups.name == "patient_id"
-
-
-def test_copies_ignore_identifiers_and_drops(load, houses):
-    frame = pd.concat([houses, houses[:5]]).assign(id=range(45))
-    assert load(frame).copies.tolist() == [*range(40), *range(5)]
-    assert load(frame, drop=["a*", "i*", "r*"]).copies.tolist() == [*range(40), *range(5)]
-    assert load(frame, copies=None).copies is load(houses).copies is None
-
-
-def test_an_identifier_that_is_repeated_with_its_row(load, houses):
-    data = load(pd.concat([houses.assign(row=range(40))] * 2))
-    assert (data.excluded, data.copies.max()) == ({"row": "row identifier"}, 39)
-
-
-def test_coincidences_are_not_copies():
-    random = np.random.default_rng(0)
-    flags = pd.DataFrame(random.integers(0, 2, (10_000, 4)))
-    assert find_copies(flags, random.integers(0, 2, 10_000)) is None
-    half_blank = pd.DataFrame(random.normal(size=(100, 4)) * (np.arange(100) < 50)[:, None]).abs()
-    assert find_copies(half_blank, np.zeros(100)) is None
 
 
 def test_inspection(save, houses):

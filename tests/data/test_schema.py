@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from harness.data.schema import Schema, read_for_prediction
+from harness.data.dataset import read_for_prediction
+from harness.data.schema import Schema
 from harness.errors import InputError
 
 
@@ -31,7 +32,7 @@ def test_a_frame_from_pandas_is_typed_as_in_training(load, save, raw):
     frame = pd.read_csv(save(raw)).iloc[:, ::-1].rename(columns=" {} ".format)
     assert_same(schema.conform(frame), data.X)
     assert_same(schema.conform(frame[3:4]), data.X[3:4])
-    assert schema.conform(frame[:0]).shape == (0, 9)
+    assert schema.conform(frame[:0]).shape == (0, data.X.shape[1])
 
 
 def test_typed_frames_pass_unchanged(load, raw):
@@ -113,5 +114,5 @@ def test_files_without_a_header(load, save, houses):
         assert_same(found, data.X[: len(frame)])
     assert_same(read_for_prediction(save(data.X), data.schema).frame, data.X)
     assert_same(data.schema.conform(pd.read_csv(save(headless(houses)), header=None)), data.X)
-    with pytest.raises(InputError, match="6 columns without a header"):
+    with pytest.raises(InputError, match="6 columns, and these rows have 3"):
         read_for_prediction(save(headless(houses.iloc[:, :3])), data.schema)

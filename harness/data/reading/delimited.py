@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
@@ -13,9 +14,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from harness.data.cells import MISSING_VALUE
 from harness.data.names import loose_name
-from harness.data.numerals import ambiguous_mark, bare_numerals, evident_decimal
 from harness.data.reading import limits
 from harness.data.reading.dialect import (
     NO_SEPARATOR,
@@ -28,8 +27,9 @@ from harness.data.reading.dialect import (
 from harness.data.reading.files import open_unpacked
 from harness.data.reading.header import Layout, find_layout
 from harness.data.reading.records import RecordParser, split_records, too_many_cells
-from harness.data.reading.request import Request
-from harness.data.reading.tidying import empty_table, no_rows
+from harness.data.reading.request import Read, Request, no_rows
+from harness.data.schema.cells import MISSING_VALUE
+from harness.data.schema.numerals import PLAIN, ambiguous_mark, bare_numerals, evident_decimal
 from harness.data.table import Table
 from harness.errors import InputError
 
@@ -38,7 +38,7 @@ HEAD_ROWS = 1000
 HEAD_CELLS = 200_000
 
 
-def read_delimited(request: Request) -> Table:
+def read_delimited(request: Request) -> Read:
     path, found = request.path, survey(request.path)
     encoding = request.spec.encoding or detect_encoding(path, found.sample)
     field_limit = csv.field_size_limit(limits.MAX_LINE_BYTES)
@@ -60,7 +60,7 @@ def _open_text(path: Path, encoding: str) -> Iterator[TextIO]:
         yield text
 
 
-def _read(request: Request, encoding: str, most_lines: int) -> Table:
+def _read(request: Request, encoding: str, most_lines: int) -> Read:
     dialect, rows, line_ends = _read_head(request, encoding)
     layout = find_layout(rows, request)
     body = [row for row in rows[layout.start :] if any(map(str.strip, row))]
@@ -72,15 +72,15 @@ def _read(request: Request, encoding: str, most_lines: int) -> Table:
     # Line ends in UTF-16 are counted twice.
     lines = most_lines // 2 if encoding.startswith(("utf-16", "utf-32")) else most_lines
     limits.check(request.path.name, (lines - 2) * width, limits.MAX_CELLS, "cells")
-    table = empty_table(layout, most_lines)
+    table = Table.blank(layout.distinct_names, most_lines)
     cells = pd.Series([cell for row in body for cell in (row + [""] * width)[:width]], dtype="str")
     parser, decimal = _parser(request, dialect, table.names, cells.str.strip())
     skipped = line_ends[layout.start - 1] if layout.start else 0
     with _open_text(request.path, encoding) as text:
-        _fill(table, parser, _runs(text, skipped, dialect.quote))
+        table = _filled(table, parser, _runs(text, skipped, dialect.quote))
     separator = None if dialect.separator == NO_SEPARATOR else dialect.separator
-    table.reading |= {"encoding": encoding, "separator": separator, "decimal": decimal}
-    return table
+    details = {"encoding": encoding, "separator": separator, "decimal": decimal}
+    return Read(table, layout.names, details | layout.details)
 
 
 def _read_head(request: Request, encoding: str) -> tuple[Dialect, list[list[str]], list[int]]:
@@ -103,7 +103,7 @@ def _read_head(request: Request, encoding: str) -> tuple[Dialect, list[list[str]
         dialect = detect_dialect(lines[max(header_end - 1, 0) :] or lines, separator)
         reader = split_records(chain(lines, text), dialect)
         rows, line_ends, cells = [], [], 0
-        for row in islice(reader, header_end + HEAD_ROWS):
+        for row in islice(reader, len(lines) + HEAD_ROWS):
             limits.check_shape(request.path.name, 0, len(row))
             rows.append(row)
             line_ends.append(reader.line_num)
@@ -114,12 +114,17 @@ def _read_head(request: Request, encoding: str) -> tuple[Dialect, list[list[str]
 
 
 def _first_lines(text: TextIO, skipped: int) -> list[str]:
-    lines = list(islice(text, skipped + 8))
+    """Comments come back empty, but for the last, which may be a header."""
+    lines = [text.readline()]
+    while lines[-1].startswith("#") and len(lines) < 10_000:
+        lines.append(text.readline())
+    comments = 0 if skipped or lines[-1][:1] in "#" else max(len(lines) - 2, 0)
+    lines += islice(text, skipped + 7)
     size = sum(map(len, lines))
-    while len(lines) < skipped + 200 and size < 2**20 and (line := text.readline()):
+    while len(lines) < comments + skipped + 200 and size < 2**20 and (line := text.readline()):
         lines.append(line)
         size += len(line)
-    return lines
+    return ["\n"] * comments + lines[comments:]
 
 
 def _fit_to_body(
@@ -157,8 +162,8 @@ def _parser(
     mark = decimal or "."
     missing = cells.str.lower().isin(MISSING_VALUE) | cells.isin(spec.na_values)
     # Zero-padded and very long digits are codes, whose spelling a float would lose.
-    number = cells.str.fullmatch(rf"[+-]?(\d+[{mark}]?\d*|[{mark}]\d+)([eE][+-]?\d+)?")
-    number &= ~cells.str.fullmatch(r"0\d+|\d{16,}")
+    number = cells.str.fullmatch(PLAIN.replace(r"\.", f"[{mark}]"))
+    number &= ~cells.str.fullmatch(r"0\d+|-?\d{16,}")
     numeric = (number | missing).to_numpy().reshape(-1, len(names)).all(axis=0)
     numeric &= number.to_numpy().reshape(-1, len(names)).any(axis=0)
     as_text = request.text_columns(names)
@@ -185,7 +190,7 @@ def _runs(text: TextIO, skipped: int, quote: str) -> Iterator[tuple[str, int]]:
         line += chunk.count("\n")
 
 
-def _fill(table: Table, parser: RecordParser, chunks: Iterator[tuple[str, int]]) -> None:
+def _filled(table: Table, parser: RecordParser, chunks: Iterator[tuple[str, int]]) -> Table:
     spans: list[slice] = []
     texts: dict[int, dict[int, pa.Array]] = {}
     for chunk, line in chunks:
@@ -197,7 +202,7 @@ def _fill(table: Table, parser: RecordParser, chunks: Iterator[tuple[str, int]])
         table.numbers[spans[-1], parser.numeric] = run.numbers
         for position, cells in run.text.items():
             texts.setdefault(position, {})[len(spans) - 1] = cells.dictionary_encode()
-    table.numbers = table.numbers[: spans[-1].stop if spans else 0]
+    table = replace(table, numbers=table.numbers[: spans[-1].stop if spans else 0])
     for position, parts in texts.items():
         if len(parts) == len(spans):
             column = pa.chunked_array(parts.values()).to_pandas()
@@ -206,3 +211,4 @@ def _fill(table: Table, parser: RecordParser, chunks: Iterator[tuple[str, int]])
             for index, cells in parts.items():
                 column.iloc[spans[index]] = cells.to_pylist()
         table.set_column(table.names[position], column)
+    return table

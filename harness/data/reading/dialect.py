@@ -82,8 +82,8 @@ def _check_is_text(path: Path, start: bytes) -> None:
 
 def not_a_table(path: Path) -> InputError:
     return InputError(
-        f"{path.name} is not a CSV, Excel or Parquet table: it is binary or in another format. "
-        "Save it as one of those, or set dataset.encoding if it is text."
+        f"{path.name} is not a table that can be read: it is binary or in another format. "
+        "Save it as CSV, Excel or Parquet, or set dataset.encoding if it is text."
     )
 
 
@@ -118,8 +118,8 @@ def detect_dialect(lines: list[str], separator: str | None) -> Dialect:
 def _dialect_sample(lines: list[str]) -> list[str]:
     """The detector is slow, so long lines are cut, though not where that may split a quote."""
     sample: list[str] = []
-    for line in filter(str.strip, lines[:60]):
+    for line in filter(str.strip, lines):
         sample.append(line[: 10_000 if '"' in line else 1000].rstrip("\n").replace("\0", ""))
-        if sum(map(len, sample)) > 30_000:
+        if sum(map(len, sample)) > 30_000 or len(sample) == 60:
             break
     return sample

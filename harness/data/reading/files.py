@@ -1,9 +1,11 @@
 """What a file holds, judged by its first bytes, and its unpacked content."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
+import re
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,7 +18,19 @@ from harness.data.notes import listing
 from harness.data.reading import limits
 from harness.errors import InputError, suggest
 
-_ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+_ZIP = b"PK\x03\x04"
+_SIGNATURES = {
+    "xls": rb"\xd0\xcf\x11\xe0",
+    "parquet": rb"PAR1\x15",
+    "feather": rb"ARROW1\0|FEA1\0",
+    "stata": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01[\0\x01]",
+    "sas": rb"\0{12}\xc2\xea\x81\x60",
+    "xport": rb"HEADER RECORD\*{7}LIB",
+    "spss": rb"\$FL[23]",
+    "arff": rb"(?i)(?:%[^\n]*\n|\s)*@relation\s",
+    "jsonl": rb'\s*\{\s*"[^\n]*(?:\}\s*\n\s*\{|\}\s*$|[^\n]{60000})',
+    "svmlight": rb"(?:#[^\n]*\n|[-+.\d]+ *\r?\n)*[-+.\de]+(?: +qid:\d+)?(?: +\d+:[-+.\deE]+)++",
+}
 _UNPACKERS: dict[bytes, Callable[[Path], Any]] = {
     b"\x1f\x8b": gzip.open,
     **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
@@ -27,21 +41,22 @@ _WORKBOOK_PARTS = {"xl/workbook.xml": "xlsx", "xl/workbook.bin": "xlsb", "conten
 
 
 def file_format(path: Path) -> str:
-    """text, parquet, xlsx, xlsb, xls or ods. Suffixes are often wrong, so they are ignored."""
+    """The format's short name. Suffixes are often wrong, so they are ignored."""
+    if path.is_dir():
+        return "parquet"
     _check_exists(path)
     start = _first_bytes(path)
     if start.startswith(_ZIP):
         with zipfile.ZipFile(path) as archive:
             parts = set(archive.namelist())
-        return next((kind for part, kind in _WORKBOOK_PARTS.items() if part in parts), "text")
-    if start.startswith(_OLD_EXCEL):
-        return "xls"
-    return "parquet" if start.startswith(_PARQUET + b"\x15") else "text"
+        if kind := next((kind for part, kind in _WORKBOOK_PARTS.items() if part in parts), None):
+            return kind
+    with open_unpacked(path) as stream:
+        start = stream.read(2**16).removeprefix(codecs.BOM_UTF8)
+    return next((kind for kind, sign in _SIGNATURES.items() if re.match(sign, start)), "csv")
 
 
 def _check_exists(path: Path) -> None:
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Give the path of one table file.")
     if not path.exists():
         near = sorted(each.name for each in path.parent.iterdir()) if path.parent.is_dir() else []
         hint = suggest(path.name, near, most=8) if near else "Check the path."

@@ -6,15 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median_high
+from typing import Any
 
-from harness.data.cells import MISSING_VALUE
-from harness.data.dates import CLOCK, DATE
-from harness.data.names import clean_name, loose_name
+from harness.data.names import clean_name, loose_name, unique_names
 from harness.data.reading.request import Request
+from harness.data.schema.cells import MISSING_VALUE, spell
+from harness.data.schema.dates import CLOCK, DATE
 from harness.errors import InputError
 
 MAX_HEADER_ROWS = 4
-_VALUE = re.compile(
+VALUE = re.compile(
     rf"[-+−(]?[$€£¥]? ?[-+]?[.,]?\d[\d.,' ]*(?:[eE][-+]?\d+)?[-)]?(?: ?[%€$]| [^\d\s]{{1,6}})?"
     rf"|{DATE}|{CLOCK}|(?i:true|false|[-+]?inf)"
 )
@@ -23,11 +24,19 @@ Rows = Sequence[Sequence[object]]
 
 @dataclass(frozen=True)
 class Layout:
-    """Positions count from 0. A name is empty where the header has none."""
+    """Positions count from 0. Names are as spelled, and empty where the header has none."""
 
     names: list[str]
     header: list[int]
     start: int
+
+    @property
+    def distinct_names(self) -> list[str]:
+        return unique_names(self.names)[0]
+
+    @property
+    def details(self) -> dict[str, Any]:
+        return {"header_rows": [at + 1 for at in self.header], "first_data_row": self.start + 1}
 
 
 def find_layout(rows: Rows, request: Request) -> Layout:
@@ -36,30 +45,29 @@ def find_layout(rows: Rows, request: Request) -> Layout:
         if wanted[-1] > len(rows):
             raise InputError(f"dataset.header names row {wanted[-1]}, past the end of the file.")
         header = [row - 1 for row in wanted]
-        return Layout(_joined(_cleaned(rows, header)), header, header[-1] + 1)
-    head = _Head(rows, request)
+        return Layout(_joined(_spelled(rows, header)), header, header[-1] + 1)
+    top = next((at for at, row in enumerate(rows) if any(cell != "" for cell in row)), 0)
+    head = _Head(rows[top : top + 200], request)
     first = head.first_table_row()
     if wanted is None or not head.is_header(first):
-        return Layout([], [], head.first_data_row(first))
-    header = head.header_around(first)
-    levels = _cleaned(rows, header)
+        return Layout([], [], top + head.first_data_row(first))
+    header = [top + position for position in head.header_around(first)]
+    levels = _spelled(rows, header)
     # Group names above a complete row of names, or units below it, add nothing to the names.
     complete = [level for level in levels if _is_complete(level, levels)]
     complete.sort(key=lambda level: request.expected.isdisjoint(map(loose_name, level)))
     return Layout(complete[0] if complete else _joined(levels), header, header[-1] + 1)
 
 
-def _cleaned(rows: Rows, positions: list[int]) -> list[list[str]]:
+def _spelled(rows: Rows, positions: list[int]) -> list[list[str]]:
     width = max(len(rows[position]) for position in positions)
-    return [
-        [clean_name(cell) for cell in rows[position]] + [""] * (width - len(rows[position]))
-        for position in positions
-    ]
+    levels = ([spell(cell) for cell in rows[position]] for position in positions)
+    return [[c if clean_name(c) else "" for c in row] + [""] * (width - len(row)) for row in levels]
 
 
 def _is_complete(level: list[str], levels: list[list[str]]) -> bool:
     names = [name for name, *stack in zip(level, *levels, strict=True) if any(stack)]
-    return all(names) and len(set(names)) == len(names)
+    return all(names) and len(set(map(clean_name, names))) == len(names)
 
 
 def _joined(levels: list[list[str]]) -> list[str]:
@@ -85,8 +93,7 @@ class _Head:
         # The two ends of a wide table say as much as all of it.
         shown = sorted({*range(min(width, 200)), *range(max(width - 20, 0), width)})
         self.rows = [
-            [clean_name(row[place]) if place < len(row) else "" for place in shown]
-            for row in rows[:200]
+            [clean_name(row[place]) if place < len(row) else "" for place in shown] for row in rows
         ]
         self.used = [position for position, row in enumerate(self.rows) if any(row)]
         body = [self.rows[position] for position in self.used[len(self.used) // 2 :]]
@@ -98,16 +105,16 @@ class _Head:
 
     def _is_word(self, cell: str) -> bool:
         missing = cell.lower() in MISSING_VALUE or cell in self.request.spec.na_values
-        return not missing and not _VALUE.fullmatch(cell)
+        return not missing and not VALUE.fullmatch(cell)
 
     def _holds_values(self, cells: Sequence[str]) -> bool:
-        values = sum(bool(_VALUE.fullmatch(cell)) for cell in cells)
+        values = sum(bool(VALUE.fullmatch(cell)) for cell in cells)
         return values > 0 and values >= 4 * sum(map(self._is_word, cells))
 
     def _words_and_values(self, position: int) -> tuple[int, int]:
         """What a row has in the columns of numbers and dates."""
         cells = [self.rows[position][place] for place in self.valued]
-        return sum(map(self._is_word, cells)), sum(bool(_VALUE.fullmatch(cell)) for cell in cells)
+        return sum(map(self._is_word, cells)), sum(bool(VALUE.fullmatch(cell)) for cell in cells)
 
     def _filled(self, position: int) -> list[int]:
         return [place for place, cell in enumerate(self.rows[position]) if cell]
@@ -155,7 +162,7 @@ class _Head:
             return True
         if any(fresh[place] and self._is_word(row[place]) for place in self.valued):
             return True
-        if not any(_VALUE.fullmatch(row[place]) for place in self.valued):
+        if not any(VALUE.fullmatch(row[place]) for place in self.valued):
             return 2 * sum(fresh) > len(self._filled(position)) or len(self.used) == 1
         below = self.rows[position + 1 : position + 4]
         return self._counts_up(row) and not any(map(self._counts_up, below))

@@ -13,11 +13,11 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from harness.data.reading.dialect import Dialect
+from harness.data.schema.numerals import PLAIN
 from harness.errors import InputError
 
 # Arrow's reader pays for every column in every run; past this, one flat array is faster.
 MAX_ARROW_COLUMNS = 2000
-_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
 @dataclass(frozen=True)
@@ -136,7 +136,7 @@ class RecordParser:
         try:
             numbers = numerals.cast(pa.float64())
         except pa.ArrowInvalid:
-            valid = pc.match_substring_regex(numerals, _NUMBER).fill_null(True)
+            valid = pc.match_substring_regex(numerals, f"^{PLAIN}$").fill_null(True)
             numbers = pc.if_else(valid, numerals, None).cast(pa.float64())
             clean = valid.to_numpy(zero_copy_only=False).reshape(rows, -1).all(axis=0)
             worded[positions[~clean]] = True
@@ -150,5 +150,6 @@ class RecordParser:
 def too_many_cells(line: int, cells: int, width: int) -> InputError:
     return InputError(
         f"Line {line} has {cells} cells, but the table has {width} columns. Put quotes around "
-        "a value that holds the separator, or set dataset.separator or dataset.header."
+        "a value that holds the separator, remove a second table below the first, or set "
+        "dataset.separator or dataset.header."
     )

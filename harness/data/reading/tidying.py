@@ -1,124 +1,121 @@
-"""Naming a table's columns, and removing the rows that are not records."""
+"""Rows of a text file or a sheet that are no records."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from harness.data.cells import Cells
 from harness.data.columns import blocks
-from harness.data.names import clean_name, unique_names
+from harness.data.names import clean_name
 from harness.data.notes import Note, count, listing
-from harness.data.reading.header import Layout
-from harness.data.reading.request import Request
-from harness.data.table import Table, blank_numbers
+from harness.data.reading.header import VALUE
+from harness.data.reading.request import Read, Request
+from harness.data.schema.cells import MISSING_VALUE, Cells, spell
+from harness.data.table import Table
 from harness.errors import InputError
 
-_TOTAL = re.compile(
-    r"(?i)((grand )?totals?|sum|summe|gesamt|totale|totaal|итого|合计|总计|合計) ?:?"
-)
-# Also a grade, which a few new rows may hold only once.
-_AVERAGE = re.compile(r"(?i)(average|avg|mean) ?:?")
 
-
-def no_rows(request: Request) -> InputError:
-    return InputError(f"{request.path.name} has no rows of data. Export the table again.")
-
-
-def empty_table(layout: Layout, rows: int) -> Table:
-    names, renamed = unique_names(layout.names)
-    table = Table(names, blank_numbers(rows, len(names)), {})
-    table.reading = {
-        "header_rows": [position + 1 for position in layout.header],
-        "first_data_row": layout.start + 1,
-        "renamed": renamed,
-        "unnamed": [name for name, given in zip(names, layout.names, strict=True) if not given],
-    }
-    if renamed:
-        message = f"Repeated column names were told apart as {listing(renamed)}."
-        table.decisions.append(Note("renamed", message, list(renamed)))
-    return table
-
-
-def drop_non_records(table: Table, request: Request) -> Table:
-    """Empty rows, repeats of the header, and totals and notes below the data."""
+def drop_non_records(read: Read, request: Request) -> Read:
+    """Empty rows, repeats of the header, and notes below the data."""
+    table, notes = read.table, list(read.notes)
     filled = _filled_cells(table)
     wanted = filled > 0
     if request.predicting:
         # An empty row can be a record with nothing known, unless it merely pads the file.
         has_spare_columns = len(table.names) > len(request.expected)
         last = np.flatnonzero(wanted).max(initial=-1) if has_spare_columns else len(table)
-        wanted = np.arange(len(table)) <= last
-    elif len(repeats := _header_repeats(table)):
+        return replace(read, table=table.take(np.arange(min(last + 1, len(table)))))
+    named = [name for name, given in zip(table.names, read.header, strict=True) if given]
+    if repeats := _header_repeats(table, named, request):
         wanted[repeats] = False
         message = f"Left out {count(len(repeats), 'row')} repeating the header."
-        table.decisions.append(Note("repeated_header", message))
+        notes.append(Note("repeated_header", message))
     rows = np.flatnonzero(wanted)
-    for _ in range(10 if request.spec.totals else 0):
-        label = _footer_label(table, rows, filled, request) if len(rows) > 2 else None
-        if label is None:
-            break
-        message = f"Left out the row {label[:40]!r} below the data, as a total or a note."
-        table.decisions.append(Note("footer", message))
-        rows = rows[:-1]
-    return table if len(rows) == len(table) else table.take(rows)
+    if request.spec.totals and len(footer := _notes_below(table, rows, filled)):
+        message = (
+            f"Left out {count(len(footer), 'row')} of notes below the data, from "
+            f"{footer.iloc[0][:40]!r}; dataset.totals=null keeps them."
+        )
+        notes.append(Note("footer", message))
+        rows = rows[: -len(footer)]
+    return replace(read, table=table if len(rows) == len(table) else table.take(rows), notes=notes)
 
 
 def _filled_cells(table: Table) -> np.ndarray:
+    """For each row, counted until it has three: most tables then need no further look."""
     filled = np.zeros(len(table), dtype=int)
     for block in blocks(len(table.names), len(table)):
-        filled += (~np.isnan(table.numbers[:, block])).sum(axis=1)
+        if (filled < 3).any():
+            filled += (~np.isnan(table.numbers[:, block])).sum(axis=1)
     for column in table.others.values():
-        # Rows with three cells are records, so most tables need no look at their text.
-        sparse = np.flatnonzero(filled < 3)
-        if len(sparse):
+        if len(sparse := np.flatnonzero(filled < 3)):
             cells = Cells.of(column.iloc[sparse])
             filled[sparse] += cells.spread((cells.text != "").to_numpy(), False)
     return filled
 
 
-def _header_repeats(table: Table) -> np.ndarray:
-    """Files joined end to end repeat their header, which makes every column text."""
-    unnamed = set(table.reading["unnamed"])
-    named = [name for name in table.names if name not in unnamed]
-    if len(named) < 2 or not table.others.keys() >= set(named[:3]):
-        return np.arange(0)
-    rows = _rows_holding(table, np.arange(len(table)), dict.fromkeys(named[:3], named))
-    # Where every row is made of the names, they are a ranking.
-    for row in rows[:20] if len(rows) < len(table) / 2 else ():
-        again = [clean_name(str(table.column(name).iloc[row])) for name in named]
-        if again != named and sorted(again) == sorted(named):
+def _is_word(text: pd.Series) -> np.ndarray:
+    return ~(text.str.lower().isin(MISSING_VALUE) | text.map(VALUE.fullmatch).notna()).to_numpy()
+
+
+def _header_repeats(table: Table, named: list[str], request: Request) -> list[int]:
+    """Files joined end to end repeat their header, which makes its columns text.
+
+    Any other row of names over columns of values starts a second table.
+    """
+    if len(named) < 2 or not table.others.keys() >= set(named[:2]):
+        return []
+    rows = np.arange(len(table))
+    for name in named[:2]:
+        cells = Cells.of(table.others[name].iloc[rows])
+        # A name occurs once for each table, while a label recurs, and a number starts with a digit.
+        is_name = (cells.counts == 1) & ~cells.text.str.match(r"$|[-+.]?\d").to_numpy()
+        rows = rows[cells.spread(is_name | cells.text.isin(named).to_numpy(), False)]
+    # Where most rows are made of the names, they are a ranking.
+    if len(rows) >= len(table) / 2:
+        return []
+    texts = [name for name in named if name in table.others]
+    found = pd.DataFrame({name: table.others[name].iloc[rows] for name in texts})
+    found = found.map(lambda cell: clean_name(spell(cell)))
+    is_repeat = (found[texts[:3]] == texts[:3]).all(axis=1)
+    for row, again in found[~is_repeat][:20].iterrows():
+        if sorted(again) == sorted(named):
             raise InputError(
                 f"The header comes again in data row {row + 1}, in another order "
                 f"({listing(again)}). Give the joined tables the same order of columns."
             )
-    return _rows_holding(table, rows, {name: [name] for name in named[:3]})
+        if request.spec.totals and _starts_a_table(table, row, again[again != ""]):
+            raise InputError(
+                f"A second table starts in data row {row + 1} ({listing(again[again != ''])}). "
+                "Save each table in a file of its own; dataset.totals=null reads it as rows."
+            )
+    return found.index[is_repeat].tolist()
 
 
-def _rows_holding(table: Table, rows: np.ndarray, texts: dict[str, list[str]]) -> np.ndarray:
-    for name, wanted in texts.items():
-        cells = Cells.of(table.others[name].iloc[rows])
-        rows = rows[cells.spread(cells.text.isin(wanted).to_numpy(), False)]
-    return rows
+def _starts_a_table(table: Table, row: int, names: pd.Series) -> bool:
+    """Distinct words and nothing else, where a column held values, with values further down."""
+
+    def values(rows: slice) -> list[float]:
+        texts = (
+            table.others[name].iloc[rows].map(spell).astype("str") for name in names.index[:20]
+        )
+        return [text.map(VALUE.fullmatch).notna().mean() for text in texts]
+
+    is_names = names.is_unique and _is_word(names).all() and np.isnan(table.numbers[row]).all()
+    above, below = slice(max(row - 20, 0), row), slice(row + 1, row + 3)
+    return is_names and row > 4 and max(values(above)) > 0.5 and max(values(below)) > 0
 
 
-def _footer_label(
-    table: Table, rows: np.ndarray, filled: np.ndarray, request: Request
-) -> str | None:
-    last, above = rows[-1], rows[-1001:-1]
+def _notes_below(table: Table, rows: np.ndarray, filled: np.ndarray) -> pd.Series:
+    """The last rows that hold one cell of text, unlike the records and any label of theirs."""
+    records = np.flatnonzero(filled[rows] > 1)
     leading = [table.others[name] for name in table.names[:10] if name in table.others]
-    for column in leading:
-        cell = column.iloc[last]
-        label = clean_name(cell) if isinstance(cell, str) else ""
-        if not label or (column.iloc[above] == cell).any():
-            continue
-        lone = filled[last] == 1 and np.median(filled[above]) > 1
-        is_likely = _AVERAGE.fullmatch(label) or (lone and _is_prose(label, column.iloc[above]))
-        if _TOTAL.fullmatch(label) or (is_likely and not request.predicting):
-            return label
-    return None
-
-
-def _is_prose(label: str, above: pd.Series) -> bool:
-    """A lone cell is a note if it has words or marks that a record's cell would not."""
-    return not re.search(r"\d", label) or label.count(" ") > str(above.iloc[-1]).strip().count(" ")
+    if not leading or 2 * len(records) < min(len(rows), 20) or records[-1] == len(rows) - 1:
+        return pd.Series()
+    cells, first = pd.concat(leading, axis=1).iloc[rows[records[-1] + 1 :]], rows[records[-1000:]]
+    labels = {cell for column in leading for cell in column.iloc[first]}
+    notes = pd.Series(["".join(c for c in row if isinstance(c, str)) for row in cells.to_numpy()])
+    # A record with only its identifier, such as H41, has a digit and no space.
+    is_record = [note in labels or bool(re.fullmatch(r"\S*\d\S*|\s*", note)) for note in notes]
+    return notes[np.flatnonzero(is_record).max(initial=-1) + 1 :]

@@ -3,7 +3,9 @@
 import re
 import zipfile
 from contextlib import suppress
+from datetime import date
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import pandas as pd
@@ -17,16 +19,16 @@ from python_calamine import (
 
 from harness.data.names import loose_name
 from harness.data.notes import Note, listing, override
-from harness.data.numerals import bare_numerals, evident_decimal
 from harness.data.reading import limits
 from harness.data.reading.header import Layout, find_layout
-from harness.data.reading.request import Request
-from harness.data.reading.tidying import empty_table, no_rows
+from harness.data.reading.request import Read, Request, no_rows
 from harness.data.table import Table
 from harness.errors import InputError, suggest
 
+_DAY_ZERO = pd.Timestamp("1899-12-31")
 
-def read_workbook(request: Request) -> Table:
+
+def read_workbook(request: Request) -> Read:
     _check_size(request.path)
     # From a file object, calamine goes by the content and not by the suffix.
     with request.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
@@ -40,15 +42,15 @@ def read_workbook(request: Request) -> Table:
     layout = find_layout(rows, request)
     layout = Layout(layout.names or [""] * sheet.width, layout.header, layout.start)
     _fill_down(rows, sheet, layout.start)
-    table = _table(layout, rows[layout.start :])
-    table.reading |= {"sheet": sheet.name, "decimal": request.spec.decimal or _decimal(table)}
+    notes = []
     if rivals:
         message = (
             f"Read the sheet {sheet.name}, not {listing(rivals)}; "
             f"{override('sheet', rivals[0])} reads another."
         )
-        table.decisions.append(Note("sheet", message))
-    return table
+        notes.append(Note("sheet", message))
+    table = _table(layout, rows[layout.start :])
+    return Read(table, layout.names, {"sheet": sheet.name} | layout.details, notes)
 
 
 def _check_size(path: Path) -> None:
@@ -60,18 +62,26 @@ def _check_size(path: Path) -> None:
         for name in archive.namelist():
             if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
                 with archive.open(name) as part:
-                    _check_extent(path, part.read(4096))
+                    _check_extent(path, part)
 
 
-def _check_extent(path: Path, start: bytes) -> None:
-    """calamine allocates the whole rectangle, which one stray cell can make enormous."""
-    corner = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', start)
-    if corner is None:
+def _check_extent(path: Path, sheet: IO[bytes]) -> None:
+    """calamine allocates the rectangle around all values, which a stray one can make enormous."""
+
+    def is_vast(cells: list[tuple[bytes, bytes]]) -> bool:
+        letters = max((column for column, _ in cells), key=lambda each: (len(each), each))
+        columns = sum((letter - 64) * 26**power for power, letter in enumerate(letters[::-1]))
+        return columns * max(int(row) for _, row in cells) > 2 * limits.MAX_WORKBOOK_CELLS
+
+    start = sheet.read(4096)
+    corner = re.findall(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', start)
+    if not corner or not is_vast(corner):
         return
-    columns = sum((letter - 64) * 26**power for power, letter in enumerate(corner[1][::-1]))
-    if columns * int(corner[2]) > 2 * limits.MAX_WORKBOOK_CELLS:
+    # The declared size also covers cells that are only formatted.
+    valued = re.findall(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>]*><[vif]', start + sheet.read())
+    if valued and is_vast(valued):
         raise InputError(
-            f"A sheet of {path.name} reaches cell {(corner[1] + corner[2]).decode()}, past the "
+            f"A sheet of {path.name} reaches cell {b''.join(corner[0]).decode()}, past the "
             f"limit of {limits.MAX_WORKBOOK_CELLS:,} cells. Delete the rows and columns beyond "
             "the table, or save it as CSV."
         )
@@ -128,18 +138,19 @@ def _fill_down(rows: list[list], sheet: CalamineSheet, first_row: int) -> None:
 
 
 def _table(layout: Layout, body: list[list]) -> Table:
-    table = empty_table(layout, len(body))
+    table = Table.blank(layout.distinct_names, len(body))
     for position, cells in enumerate(zip(*body, strict=True)):
         values = [np.nan if cell == "" else cell for cell in cells]
         if set(map(type, values)) <= {int, float}:
             table.numbers[:, position] = values
         else:
-            table.others[table.names[position]] = pd.Series(cells, dtype=object)
+            table.others[table.names[position]] = _with_durations(pd.Series(cells, dtype=object))
     return table
 
 
-def _decimal(table: Table) -> str | None:
-    """The convention of the numbers that are stored as text."""
-    heads = (column.iloc[:200] for column in table.others.values())
-    text = [cell.strip() for head in heads for cell in head if isinstance(cell, str)]
-    return evident_decimal(bare_numerals(pd.Series(text, dtype="str")))
+def _with_durations(column: pd.Series) -> pd.Series:
+    """A duration of a day or more that is formatted as h:mm arrives as a date early in 1900."""
+    dated = column[[isinstance(cell, date) for cell in column]]
+    if dated.empty or any((cell.year, cell.month) > (1900, 2) for cell in dated):
+        return column
+    return column.mask(column.index.isin(dated.index), dated.map(pd.Timestamp) - _DAY_ZERO)

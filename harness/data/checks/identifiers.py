@@ -3,11 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from harness.data.names import has_id_name, name_words
+from harness.data.frames import MAX_EXACT
+from harness.data.names import has_id_name, is_called_id
 from harness.data.table import Table, slabs
 
 IDENTIFIER, FREE_TEXT, EMPTY = "row identifier", "free text", "empty"
 NEARLY_UNIQUE = 0.95
+# Whole numbers up to here are as likely to be ages, distances or percentages, one row for each.
+MAX_SCALE = 200
 
 
 def unusable_columns(table: Table) -> dict[str, str]:
@@ -40,26 +43,26 @@ def _nearly_distinct_integers(numbers: np.ndarray) -> np.ndarray:
 
 
 def _numbers_rows(name: str, column: np.ndarray) -> bool:
+    """Whether distinct whole numbers were handed out in turn, rather than measured."""
     values = column[~np.isnan(column)]
-    if len(values) < 5 or (values != np.round(values)).any():
+    if len(values) < 5 or (values != np.round(values)).any() or np.abs(values).max() > MAX_EXACT:
         return False
-    if has_id_name(name):
-        return len(pd.unique(values)) >= NEARLY_UNIQUE * len(values)
-    if _is_year(name, values) or len(values) < len(column) / 2:
+    distinct = np.unique(values)
+    if len(distinct) < NEARLY_UNIQUE * len(values):
         return False
+    if is_called_id(name):
+        return True
+    # Measurements this close together would have ties: about one for each unit of this sum.
+    gaps = np.diff(distinct)
+    if gaps.min() > 1 or (1 / gaps).sum() < max(4, len(values) / 25):
+        return False
+    # The index that pandas writes has no name, and may have been shuffled.
+    if has_id_name(name) or (name == "column_1" and distinct[0] == 0 and gaps.max() == 1):
+        return True
     steps = np.diff(values) * np.sign(values[-1] - values[0])
-    if (steps <= 0).any():
-        # The index that pandas writes has no name, and may have been shuffled.
-        return name == "column_1" and np.ptp(values) + 1 == len(values) == len(pd.unique(values))
-    # Sorted measurements this close together would have ties: about one for each unit here.
-    return bool((steps == steps[0]).all() or (1 / steps).sum() >= max(5, len(values) / 25))
-
-
-def _is_year(name: str, values: np.ndarray) -> bool:
-    named = not {"year", "yr", "years", "jahr", "année", "año", "年", "年份"}.isdisjoint(
-        name_words(name)
-    )
-    return named or (values.min() >= 1700 and values.max() <= 2100)
+    is_scale = distinct[0] not in (0, 1) and distinct[-1] <= MAX_SCALE
+    is_year = distinct[0] >= 1700 and distinct[-1] <= 2100
+    return bool((steps > 0).all() and 2 * len(values) >= len(column) and not (is_scale or is_year))
 
 
 def _text_reason(column: pd.Series) -> str | None:

@@ -5,13 +5,10 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-import numpy as np
-import pandas as pd
-
-from harness.data.cells import Cells, spell
+from harness.data.schema.cells import spell
+from harness.data.schema.numerals import PLAIN
 from harness.data.writing import undefused
 
-_NUMERAL = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)")
 # In a column that holds nothing else, these are spellings of two answers.
 _ANSWERS = (
     dict.fromkeys(("yes", "y", "true", "t", "1"), "yes")
@@ -33,7 +30,7 @@ _OPPOSITES = {
 
 def label_key(label: str) -> str:
     """Equal for 020 and 20.0, and for spellings that differ in case, width or a full stop."""
-    if len(label) < 16 and _NUMERAL.fullmatch(label):
+    if len(label) < 16 and re.fullmatch(PLAIN, label) and "e" not in label.lower():
         return spell(float(label))
     return unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
 
@@ -76,11 +73,11 @@ def _is_plainly_cased(label: str) -> bool:
     return label in (label.lower(), label.upper(), label.title(), label.capitalize())
 
 
-def as_categories(cells: Cells, labels: pd.Series, blank: str | None = None) -> pd.Series:
-    """A category column from a label, or NaN, for each distinct cell; `blank` fills NaN rows."""
-    if blank is not None and (cells.codes < 0).any():
-        labels = pd.concat([labels, pd.Series([blank], dtype="str")])
-    codes, categories = pd.factorize(labels, sort=True)
-    if len(codes) == len(cells.text):
-        codes = np.append(codes, -1)
-    return pd.Series(pd.Categorical.from_codes(codes[cells.codes], categories.astype("str")))
+def yes_or_no(labels: Sequence[str]) -> dict[str, float] | None:
+    """1 or 0 for each label, if all are spellings of yes and no."""
+    answers = {label: _ANSWERS[0].get(label_key(label)) for label in labels}
+    return (
+        {label: float(each == "yes") for label, each in answers.items()}
+        if all(answers.values())
+        else None
+    )

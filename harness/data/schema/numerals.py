@@ -1,14 +1,17 @@
 """Numbers as people write them: decimal commas, thousands marks, signs, currencies and units."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from harness.data.cells import normalise
+from harness.data.schema.cells import normalise
 from harness.errors import InputError
 
+# A number as programs write it.
+PLAIN = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 _UNIT = r"^[-+(]?[\d.,' ]*\d\)?( ?[^\d\s.,:;+()-][^\d\s]{0,11}\d?)$"
 _CURRENCY = (
     r"(?:US|NZ|HK|[RAC])?\$|[€£¥₹₩₽]|USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|BRL|SEK|NOK|DKK|PLN"
@@ -125,11 +128,17 @@ def currencies(text: pd.Series) -> list[str]:
 
 def odd_one_out(text: pd.Series) -> str | None:
     """Where most cells are a number, with or without a unit, a cell that differs from the rest."""
-    sample = normalise(text.iloc[:200], "NFKC")
+    sample = text.iloc[:200]
     bare = bare_numerals(sample)
-    is_plain = (bare.str.fullmatch(_pattern(".")) | bare.str.fullmatch(_pattern(","))).to_numpy()
+    is_plain = ~np.isnan(parse_numerals(bare, "."))
     units = bare.str.extract(_UNIT, expand=False).str.strip().mask(is_plain, "")
     if units.notna().mean() < 0.5:
         return None
-    odd = sample[(units != units.mode().iloc[0]).to_numpy()]
-    return odd.iloc[0] if len(odd) else None
+    return next(iter(sample[(units != units.mode().iloc[0]).to_numpy()]), None)
+
+
+def table_decimal(columns: Iterable[pd.Series]) -> str | None:
+    """The convention of the numbers that a table of stored values holds as text."""
+    heads = (column.iloc[:200].tolist() for column in columns if column.dtype.kind == "O")
+    text = [cell.strip() for head in heads for cell in head if isinstance(cell, str)]
+    return evident_decimal(bare_numerals(pd.Series(text, dtype="str"))) if text else None

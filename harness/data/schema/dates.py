@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from harness.data.column_types import LAST_YEAR
+
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?"
 _ZONE = "[a-z]{1,3}t"  # EST, CEST, GMT. Such names are ambiguous, so the local time stands.
@@ -22,9 +24,8 @@ _SPELLINGS = (
     rf"\d{{4}}[ /-]{_MONTH}(?:[ /-]\d{{1,2}})?",
 )
 DATE = rf"(?i:(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?:{'|'.join(_SPELLINGS)}){_TAIL})"
-_DURATION = r"(?:\d+ days?,? )?\d{1,4}:[0-5]\d:[0-5]\d(?:[.,]\d+)?"
+_DURATION = r"(?:-?\d+ days?,? \+?)?\d{1,4}:[0-5]\d:[0-5]\d(?:[.,]\d+)?"
 CLOCK = rf"(?i:{_CLOCK}|{_DURATION}|(?:[01]\d|2[0-4])\.[0-5]\d\.[0-5]\d)"
-LAST_YEAR = 2069
 _LAYOUTS = ("%Y-%m-%d %I:%M:%S %p", "%Y-%m-%d %I:%M %p", "%d %b %Y", "%b-%y", "%G-W%V-%u", "mixed")
 _DAY_AND_MONTH = r"^(\d{1,2})[/.-](\d{1,2})[/.-](\d\d(?:\d\d)?)\b"
 
@@ -47,10 +48,10 @@ def parse_dates(text: pd.Series, dayfirst: bool, last_year: int = LAST_YEAR) -> 
     return dates
 
 
-def last_short_year(text: pd.Series, dates: np.ndarray) -> int:
+def last_short_year(text: pd.Series, dayfirst: bool) -> int:
     """The end of a century that keeps years of two digits in one run, as births from 40 to 89."""
-    is_short = _has_short_year(text) & ~np.isnat(dates)
-    years = np.unique(pd.DatetimeIndex(dates[is_short]).year % 100)
+    dates = pd.DatetimeIndex(parse_dates(text[_has_short_year(text)], dayfirst))
+    years = np.unique(dates.dropna().year % 100)
     if not len(years):
         return LAST_YEAR
     gaps = np.diff(years, append=years[0] + 100)
@@ -122,8 +123,8 @@ def likelier_dayfirst(text: pd.Series) -> bool:
 def parse_clock(text: pd.Series) -> np.ndarray:
     """Times of day and durations as hours, and NaN for other cells."""
     parts = text.where(text.str.fullmatch(CLOCK)).str.lower()
-    fields = parts.str.extract(r"(\d+)[:.](\d+)(?:[:.](\d+))?").astype(float).to_numpy()
+    fields = parts.str.extract(r"(\d+)[:.](\d+)(?:[:.](\d+(?:\.\d+)?))?").astype(float).to_numpy()
     hours = np.where(parts.str.endswith("m"), fields[:, 0] % 12, fields[:, 0])
     hours += 12 * parts.str.endswith("pm").to_numpy(dtype=bool)
-    hours += 24 * parts.str.extract(r"^(\d+) d")[0].astype(float).fillna(0).to_numpy()
+    hours += 24 * parts.str.extract(r"^(-?\d+) d")[0].astype(float).fillna(0).to_numpy()
     return hours + fields[:, 1] / 60 + np.nan_to_num(fields[:, 2]) / 3600

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from harness.data.formulas import find_formula, information, standardised
-from harness.data.notes import Note, listing, override
-from harness.data.roles import Roles
+from harness.data.checks.formulas import find_formula, information, standardised
+from harness.data.notes import Doubt, Note, listing, override
 from harness.data.table import Table, slabs
 
 SAMPLE_ROWS = 2000
@@ -18,17 +17,25 @@ EXCEPTIONS = 0.04
 
 
 def leak_notes(
-    table: Table, roles: Roles, y: pd.Series, task: str, dropped: Sequence[str]
-) -> tuple[list[Note], list[Note]]:
-    """What the search left out, and what it found."""
-    sample = _sample(roles, y)
-    rows, target = roles.rows[sample], y.iloc[sample]
-    leaks: list[list[str]] = [
-        [name] for name in _single_leaks(table, roles.features, rows, target, task)
-    ]
+    table: Table,
+    features: list[str],
+    y: pd.Series,
+    task: str,
+    units: np.ndarray | None,
+    keep: list[str],
+    dropped: Sequence[str],
+) -> list[Note]:
+    """`y` is indexed by the table's rows. Rows that share a label in `units` count once."""
+    # Repeats would make any column seem to fix the target.
+    order = np.random.default_rng(0).permutation(len(y))
+    if units is not None:
+        order = order[~pd.Series(units[order]).duplicated().to_numpy()]
+    target = y.iloc[order[:SAMPLE_ROWS]]
+    rows = target.index.to_numpy()
+    leaks: list[list[str]] = [[name] for name in _single_leaks(table, features, rows, target, task)]
     skipped = {*table.others, *(leak[0] for leak in leaks)}
-    names = [name for name in roles.features if name not in skipped]
-    decisions = []
+    names = [name for name in features if name not in skipped]
+    notes = []
     if target.dtype.kind in "if" and target.nunique() > 2:
         numbers = target.to_numpy(dtype=float)
         if len(names) > MAX_PAIRED_COLUMNS:
@@ -36,21 +43,10 @@ def leak_notes(
                 f"Formulas for {y.name} were sought only among the {MAX_PAIRED_COLUMNS:,} of "
                 f"{len(names):,} columns that correlate most with it."
             )
-            decisions.append(Note("leak_screen", message))
+            notes.append(Note("leak_screen", message))
             names = _screen(table, names, rows, numbers)
         leaks += _formula_leaks(_values(table, names, rows), names, numbers)
-    return decisions, [_warning(leak, str(y.name), roles.keep, dropped) for leak in leaks]
-
-
-def _sample(roles: Roles, y: pd.Series) -> np.ndarray:
-    """Independent rows in random order: repeats would make any column seem to fix the target."""
-    order = np.random.default_rng(0).permutation(len(y))
-    units, groups = roles.copies, roles.structure.groups
-    if groups is not None and (y.groupby(groups, observed=True).nunique() == 1).all():
-        units = pd.factorize(groups)[0]
-    if units is not None:
-        order = order[~pd.Series(units[order]).duplicated().to_numpy()]
-    return order[:SAMPLE_ROWS]
+    return notes + [_warning(leak, str(y.name), keep, dropped) for leak in leaks]
 
 
 def _values(table: Table, names: Sequence[str], rows: np.ndarray) -> np.ndarray:
@@ -156,4 +152,4 @@ def _warning(columns: list[str], target: str, keep: list[str], dropped: Sequence
     if not free:
         fix += " and shorten dataset.keep"
     unknown = "it is" if len(columns) == 1 else "they are"
-    return Note("leak", f"{cause}; if {unknown} not known at prediction time, {fix}.", columns)
+    return Doubt("leak", f"{cause}; if {unknown} not known at prediction time, {fix}.", columns)

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import timedelta
+from decimal import Decimal
 from numbers import Real
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -25,16 +27,21 @@ _PADDING = " \t\r\n\0\x1a\xa0\u2009\u202f\u3000\u200b\ufeff"
 class Cells:
     """`codes` gives each row's place in `text`, or -1; `stored` is NaN unless it was a number."""
 
+    name: str
     codes: np.ndarray
     text: pd.Series
     stored: np.ndarray
     counts: np.ndarray
+    order: tuple[str, ...] = ()  # the labels of an ordered category
 
     @classmethod
     def of(cls, column: pd.Series) -> Self:
         codes, found = pd.factorize(column)
         distinct = pd.Series(found)
+        order: Any = ()
         if isinstance(distinct.dtype, pd.CategoricalDtype):
+            if distinct.cat.ordered and distinct.cat.categories.dtype.kind == "O":
+                order = map(spell, distinct.cat.categories)
             distinct = distinct.astype(distinct.cat.categories.dtype)
         stored = np.full(len(distinct), np.nan)
         if not isinstance(distinct.dtype, pd.StringDtype):
@@ -42,7 +49,8 @@ class Cells:
             stored[:] = [value if _is_number(value) else np.nan for value in values]
             distinct = pd.Series([spell(value) for value in values], dtype="str")
         text = normalise(distinct.astype("str").str.strip(_PADDING), "NFC")
-        return cls(codes, text, stored, np.bincount(codes + 1, minlength=len(text) + 1)[1:])
+        counts = np.bincount(codes + 1, minlength=len(text) + 1)[1:]
+        return cls(str(column.name), codes, text, stored, counts, tuple(order))
 
     def among(self, markers: Iterable[str], exact: Iterable[str] = ()) -> np.ndarray:
         """Which distinct cells are one of `markers` in any case, or one of `exact`."""
@@ -55,13 +63,17 @@ class Cells:
 
 
 def _is_number(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
+    return isinstance(value, Real | Decimal) and not isinstance(value, bool)
 
 
 def spell(value: object) -> str:
     """A cell as a person would type it: 20.0 is 20."""
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e18:
         return str(int(value))
+    if isinstance(value, Decimal):
+        return f"{value:f}".rstrip("0").rstrip(".") if "." in f"{value:f}" else f"{value:f}"
+    if isinstance(value, timedelta):
+        return str(pd.Timedelta(value))
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 

@@ -10,6 +10,8 @@ from harness.errors import InputError
 
 def bundled_frame(spec: DatasetSpec) -> pd.DataFrame:
     """The table of `spec.source`, with its usual target last."""
+    if spec.source == "file":
+        raise InputError("No file is named. Set dataset.path=FILE and dataset.target=COLUMN.")
     if spec.source == "synthetic":
         return _synthetic(spec)
     if spec.source == "california":
