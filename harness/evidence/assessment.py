@@ -1,14 +1,15 @@
 """Every candidate's gain and cost, and the headline of the one that is delivered."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from harness.evidence.baselines import TRIVIAL
-from harness.evidence.intervals import Intervals, differences, gains, score_margins
+from harness.evidence.forecasts import FORECAST_LABELS
+from harness.evidence.intervals import Intervals, are_same, differences, gains, score_margins
 from harness.evidence.metrics import Metric
 from harness.evidence.picking import TOLERANCE, Choice, optimism, smallest_within
 from harness.evidence.resampling import Bootstrap, Draws, ScoredRows
@@ -82,12 +83,17 @@ class Assessment:
         floor = self.metric.chance(bootstrap.rows.target)
         self.references["baseline"] = self.references["baseline"].at_least(floor)
         self._gains = {
-            name: gains(bootstrap, candidates, each)
+            name: gains(bootstrap, candidates, each, featureless=name in TRIVIAL)
             for name, each in self.references.items()
             if name in (*TRIVIAL, KEPT_ONLY)
         }
         trivial = [name for name in references if name in TRIVIAL]
         self.rival = max(trivial, key=lambda name: self.references[name].plain[0])
+        # A forecast that is far off in one fold is beaten by much, but with a wide interval.
+        # One that scores below the rival is therefore taken to be no better than the rival.
+        for name in FORECAST_LABELS.keys() & trivial:
+            own, least = self._gains[name], self._gains[self.rival].low
+            self._gains[name] = replace(own, low=np.maximum(own.low, least))
         self.gains = Intervals.least([self._gains[name] for name in trivial])
         self.added = self._gains.get(KEPT_ONLY)
 
@@ -155,11 +161,11 @@ class Assessment:
             name: self._against(name, draws, winner, excess, corrected=picks is not None)
             for name, draws in {**self.references, **others}.items()
         }
-        signed = self.candidates.plain[winner] - excess
-        below, above = score_margins(self.bootstrap, self.candidates[[winner]])
-        value, *ends = np.clip(
-            self.metric.sign * (signed + np.array([0, -below, above])), *self.metric.bounds
-        ).tolist()
+        own = self.candidates[[winner]]
+        below, above = score_margins(self.bootstrap, own, self.references.get(ALL_FEATURES))
+        # The correction is itself an estimate, so the interval reaches up from the plain score.
+        signed = own.plain + np.array([-excess, -excess - below, above])
+        value, *ends = np.clip(self.metric.sign * signed, *self.metric.bounds).tolist()
         everything = references.get(ALL_FEATURES)
         return Headline(
             Estimate(value, min(ends), max(ends)),
@@ -179,20 +185,18 @@ class Assessment:
         self, name: str, reference: Draws, winner: int, excess: float, corrected: bool
     ) -> Reference:
         value = float(self.metric.sign * reference.plain[0])
-        is_joint, at = name in self._gains, winner if name in self._gains else 0
-        found = self._gains.get(name) or differences(
-            self.bootstrap, self.candidates[[winner]], reference
-        )
-        gain, low, high = (float(each[at]) for each in vars(found).values())
-        if low == high == 0 and name not in TRIVIAL:
-            return Reference(value, 0.0, 0.0, 0.0, "same")
         if corrected and (models := self._models.get(name)):
             leaders = np.nan_to_num(models.inside, nan=-np.inf).argmax(axis=1)
             excess -= optimism(models, self.better(name), leaders)
-        if is_joint:  # An interval that holds for all candidates at once allows for the picking.
+        if is_joint := name in self._gains:
+            # An interval that holds for all candidates at once allows for the picking already.
+            gain, low, high = (float(each[winner]) for each in vars(self._gains[name]).values())
             gain = float(np.clip(gain - excess, low, high))
         else:
-            gain, low, high = gain - excess, low - excess, high - excess
+            found = differences(self.bootstrap, self.candidates[[winner]], reference, excess)
+            gain, low, high = (float(each[0]) for each in vars(found).values())
+        if name not in TRIVIAL and are_same(self.candidates[[winner]], reference)[0]:
+            return Reference(value, 0.0, 0.0, 0.0, "same")
         baseline = float(self.metric.sign * self.references["baseline"].plain[0])
         errors = self.metric.error(value), self.metric.error(baseline)
         blown_up = name not in TRIVIAL and errors[0] > _BLOWN_UP * errors[1]

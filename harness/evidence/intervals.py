@@ -10,6 +10,8 @@ from harness.evidence.resampling import Bootstrap, Draws
 
 ROUNDING = 1e-10
 _Z = float(ndtri(0.975))
+# Among folds that train each other, a pair of rows enters twice, and a bootstrap sees it once.
+_PAIRS_TWICE = np.sqrt(2)
 
 
 @dataclass(frozen=True)
@@ -29,41 +31,79 @@ class Intervals:
         return cls(*np.min([(each.value, each.low, each.high) for each in parts], axis=0))
 
 
-def gains(bootstrap: Bootstrap, candidates: Draws, reference: Draws) -> Intervals:
+def gains(
+    bootstrap: Bootstrap, candidates: Draws, reference: Draws, featureless: bool
+) -> Intervals:
     """Each candidate's gain over a simpler predictor, with intervals that all hold at once."""
-    metric, difference = bootstrap.metric, _difference(candidates, reference)
-    errors = difference.errors
-    spread = np.sqrt(np.mean(errors**2, axis=0))
-    critical = np.quantile((np.abs(errors) / np.where(spread, spread, np.inf)).max(axis=1), 0.95)
-    # Under a loss, fitting noise costs more than the shared training rows can seem to gain.
-    shared = _shared_training(bootstrap) if metric.judges_labels or metric.judges_ranks else 1.0
-    return _around(difference.plain, critical * shared * standard_errors(bootstrap, difference))
-
-
-def differences(bootstrap: Bootstrap, candidates: Draws, reference: Draws) -> Intervals:
-    """Each candidate's gain over another fitted model, with an interval of its own."""
+    metric, rows = bootstrap.metric, bootstrap.rows
     difference = _difference(candidates, reference)
-    margin = _Z * _shared_training(bootstrap) * standard_errors(bootstrap, difference)
-    return _around(difference.plain, margin)
+    gain, errors = difference.plain, difference.errors
+    spread = np.sqrt(np.mean(errors**2, axis=0))
+    standardised = errors / np.where(spread, spread, np.inf)
+    # Under a loss, fitting noise costs more than the shared rows can seem to gain.
+    shared = _PAIRS_TWICE if rows.train_each_other and not metric.is_loss else 1.0
+    # In time, each fold has its own model and origin, so the folds at least are separate trials.
+    error = _standard_errors(bootstrap, difference, fewest=rows.folds)
+    margin = shared * np.quantile(np.abs(standardised).max(axis=1), 0.95) * error
+    low = gain - margin
+    if metric.judges_ranks and featureless:
+        # A few rare rows may all rank high by luck, and then no resample shows any spread.
+        critical = max(np.quantile(standardised.max(axis=1), 0.95), ndtri(0.95))
+        random = bootstrap.random_rankings
+        beyond = candidates.plain - random.mean() - shared * critical * random.std()
+        low = np.where(beyond <= 0, np.minimum(low, beyond), low)
+    return Intervals(gain, low, gain + margin)
 
 
-def score_margins(bootstrap: Bootstrap, candidate: Draws) -> tuple[float, float]:
-    """How far below and above one candidate's signed score the true one may lie."""
-    margin = float(_Z * standard_errors(bootstrap, candidate)[0])
-    return margin, margin
+def differences(
+    bootstrap: Bootstrap, candidates: Draws, reference: Draws, optimism: float = 0.0
+) -> Intervals:
+    """Each candidate's gain over another fitted model, less its `optimism` if it was picked."""
+    difference, folds = _difference(candidates, reference), bootstrap.rows.folds
+    gain, margin = difference.plain, _Z * _standard_errors(bootstrap, difference)
+    if folds == 1:
+        return Intervals(gain, gain - margin, gain + margin)
+    # A gain may be the other model's overfit, which falls as 1/n when all rows train it.
+    bias = np.maximum(gain / folds, max(optimism, 0.0))
+    low, high = gain - _PAIRS_TWICE * margin - bias, gain + _PAIRS_TWICE * margin
+    return Intervals(np.minimum(gain - optimism, high), low, high)
 
 
-def standard_errors(bootstrap: Bootstrap, draws: Draws) -> np.ndarray:
+def score_margins(
+    bootstrap: Bootstrap, candidate: Draws, all_features: Draws | None
+) -> tuple[float, float]:
+    """How far below and above one candidate's signed score its model's true one may lie."""
+    error = float(_standard_errors(bootstrap, candidate)[0])
+    if bootstrap.rows.folds > 1:
+        # The part of the variance that depends on the training rows counts twice. How much the
+        # model differs from another good one stands in for it; without one, all of it counts.
+        other = (
+            all_features and _standard_errors(bootstrap, _difference(candidate, all_features))[0]
+        )
+        error = float(np.hypot(error, min(error, other or error)))
+    below = above = _Z * error
+    influence = candidate.influence[:, 0]
+    if influence.any():
+        if bootstrap.metric.is_loss:
+            below = error * _studentised(bootstrap, influence)
+        # Wilson's term: were the true score worse, its variance would be greater by this slope.
+        below += _Z**2 * max(0.0, -(influence**3).sum() / (influence @ influence))
+    if not bootstrap.metric.is_loss:
+        # No error among n units leaves room for a rate of 3/n, though no resample shows one.
+        below = max(below, 3 / bootstrap.units_in_score)
+    return below, above
+
+
+def _standard_errors(bootstrap: Bootstrap, draws: Draws, fewest: int = 1) -> np.ndarray:
     """The bootstrap's, scaled so that normal critical values allow for few or dependent units."""
-    units = bootstrap.effective_units
-    inflation = _serial_inflation(draws.influence) if bootstrap.rows.in_time else 1.0
-    variance = np.mean(draws.errors**2, axis=0) * inflation * units / max(1.0, units - 1)
-    return np.sqrt(variance) * stdtrit(max(1.0, units - 1), 0.975) / _Z
-
-
-def _shared_training(bootstrap: Bootstrap) -> float:
-    """Each pair of rows enters twice, once with each as the training row; a bootstrap sees one."""
-    return np.sqrt(2) if bootstrap.rows.train_each_other else 1.0
+    units = max(2.0, bootstrap.effective_units)
+    variance = np.mean(draws.errors**2, axis=0) * units / (units - 1)
+    freedom = np.full(len(variance), units - 1)
+    if bootstrap.rows.in_time:
+        inflation = _serial_inflation(draws.influence).clip(max=max(1.0, units / fewest))
+        # With one degree of freedom, t is Cauchy's, and its interval says nothing.
+        variance, freedom = variance * inflation, np.maximum(units / inflation - 1, 2.0)
+    return np.sqrt(variance) * stdtrit(freedom, 0.975) / _Z
 
 
 def _serial_inflation(influence: np.ndarray) -> np.ndarray:
@@ -75,12 +115,21 @@ def _serial_inflation(influence: np.ndarray) -> np.ndarray:
     return (1 + rho) / (1 - rho)
 
 
+def _studentised(bootstrap: Bootstrap, influence: np.ndarray) -> float:
+    """The bootstrap-t critical value: a sample without the large losses also has less spread."""
+    shifts, squares = bootstrap.counts @ influence, bootstrap.counts @ influence**2
+    # A resample of a single unit has no spread at all.
+    variances = np.maximum(squares - shifts**2 / len(influence), 1e-2 * influence @ influence)
+    return float(np.quantile(shifts / np.sqrt(variances), 0.975))
+
+
+def are_same(candidates: Draws, reference: Draws) -> np.ndarray:
+    """Whether each candidate differs from the reference by rounding alone, in every resample."""
+    difference = candidates - reference
+    largest = np.abs(np.vstack([difference.plain, difference.errors])).max(axis=0)
+    return largest <= ROUNDING * np.abs(reference.plain)
+
+
 def _difference(candidates: Draws, reference: Draws) -> Draws:
-    """Exactly 0 for a candidate that differs from the reference by rounding alone."""
-    difference, size = candidates - reference, ROUNDING * np.abs(reference.plain)
-    is_same = np.abs(np.vstack([difference.plain, difference.errors])).max(axis=0) <= size
+    is_same, difference = are_same(candidates, reference), candidates - reference
     return Draws(*(np.where(is_same, 0.0, each) for each in vars(difference).values()))
-
-
-def _around(value: np.ndarray, margin: np.ndarray) -> Intervals:
-    return Intervals(value, value - margin, value + margin)

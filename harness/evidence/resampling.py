@@ -14,6 +14,7 @@ from harness.evidence.metrics import Metric, Tally, with_decisions
 from harness.evidence.metrics.base import Sums
 
 RESAMPLES = 1000
+_RANKED_ROWS = 500_000
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,11 @@ class ScoredRows:
     @property
     def tally(self) -> Tally:
         return Tally(self.target, None, self.stratum)
+
+    @cached_property
+    def folds(self) -> int:
+        """In one repeat."""
+        return round((self.fold.max() + 1) * len(np.unique(self.row)) / len(self.row))
 
     @property
     def train_each_other(self) -> bool:
@@ -121,15 +127,35 @@ class Bootstrap:
         return Draws(scores[0], scores[1 : RESAMPLES + 1], scores[RESAMPLES + 1 :], without)
 
     @cached_property
+    def random_rankings(self) -> np.ndarray:
+        """The signed scores of ranking the units at random."""
+        rng, classes, unit = np.random.default_rng(0), self.rows.target.n_classes, self.rows.unit
+        # The more rows, the less luck can give, and the fewer rankings are needed to tell.
+        count, scores = np.clip(_RANKED_ROWS // len(unit), 5, 200), []
+        for part in blocks(count, len(unit) * max(1, classes), cells=1 << 21):
+            size = part.stop - part.start, unit.max() + 1
+            guesses = rng.dirichlet(np.ones(classes), size) if classes else rng.random(size)
+            scores.append(self.metric.signed_scores(self.rows.tally, guesses[:, unit]))
+        return np.concatenate(scores)
+
+    @cached_property
     def effective_units(self) -> float:
         """How many equal units would estimate a variance as well as these do.
 
         A unit with a share a of the score adds a variance in proportion to a², so Satterthwaite's
         rule gives (Σa²)² / Σa⁴. That is small with rare classes, unequal groups or uneven weights.
         """
-        leverage = self.metric.leverage(self.rows.target)
-        squares = np.bincount(self.tally.unit, leverage / (leverage.sum() or 1.0)) ** 2
+        squares = self._shares(self.tally.unit) ** 2
         return float(squares.sum() ** 2 / (squares @ squares)) if squares.any() else 1.0
+
+    @property
+    def units_in_score(self) -> float:
+        """How many units as influential as the most influential would make up the score."""
+        return 1 / (self._shares(self.rows.unit).max() or 1.0)
+
+    def _shares(self, unit: np.ndarray) -> np.ndarray:
+        leverage = self.metric.leverage(self.rows.target)
+        return np.bincount(unit, leverage / (leverage.sum() or 1.0))
 
 
 def defined(values: np.ndarray) -> np.ndarray:

@@ -53,7 +53,7 @@ class Judgement:
         return {
             each.name: score_of(each, self.rows.tally, self.pooled(candidate))
             for each in metrics
-            if with_log_loss or each.name != "log_loss"
+            if each.suits(self.rows.target) and (with_log_loss or not each.needs_probabilities)
         }
 
     def by_fold(self, candidate: Candidate) -> list[dict[str, Any]]:

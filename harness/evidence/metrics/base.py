@@ -167,6 +167,11 @@ class Metric(ABC):
         """Refuse a target of the right task that this metric still cannot score."""
 
     @property
+    def is_loss(self) -> bool:
+        """Whether it measures how far off the predictions are, and so punishes overfit."""
+        return not (self.judges_labels or self.judges_ranks)
+
+    @property
     def key(self) -> Any:
         """All that decides its values, for `fingerprint.digest`."""
         return type(self), vars(self)

@@ -41,13 +41,23 @@ class RankMetric(Metric):
     def _by_strata(self, tally: Tally, scores: np.ndarray, marked: np.ndarray) -> Linear | None:
         if tally.stratum is None or not tally.stratum.any():
             return self.linear(tally.target, scores, marked)
-        values, slopes = [], np.zeros(scores.shape)
+        values, slopes, parts = [], np.zeros(scores.shape), []
         for stratum in np.unique(tally.stratum):
             rows = np.flatnonzero(tally.stratum == stratum)
             if found := self.linear(tally.target.take(rows), scores[:, rows], marked[rows]):
                 values.append(found[0])
                 slopes[:, rows] = found[1]
-        return (np.mean(values, axis=0), slopes / len(values)) if values else None
+                parts.append(rows)
+        if not values:
+            return None
+        # Influence is measured from the mean of the strata: from each one's own value, a stratum
+        # of few groups would seem certain. A row is one end of a pair, hence the 2.
+        value = np.mean(values, axis=0)
+        for rows, own in zip(parts, values, strict=True):
+            target = tally.target.take(rows)
+            share = self.leverage(target) / self.leverage(target).sum()
+            slopes[:, rows] += 2 * np.outer(own - value, share / target.row_weights)
+        return value, slopes / len(values)
 
     def guesses(self, known: Target) -> dict[str, np.ndarray]:
         # Priors that differ by fold would rank the pooled rows.
