@@ -3,7 +3,7 @@ defaults:
   - dataset: diabetes
   - transforms: standard
   - selector: forest
-  - model: linear
+  - model: auto
   - search: grid
   - validation: kfold
   - experiment: null
@@ -11,7 +11,8 @@ defaults:
   - override hydra/job_logging: none
 
 seed: 0
-metric: auto    # mae for regression, roc_auc for two classes, balanced_accuracy for more
+metric: auto    # suits the target: mae, roc_auc, balanced_accuracy, poisson, tweedie or c_index
+fdr: auto       # the false discovery rate for needed columns: 0.1 under selector=auto or fdr, else off
 n_jobs: -1      # cores to use; the result is the same for any number
 report: true    # draw report.html
 cache: true     # keep finished work in outputs/.cache, so that the same command resumes
@@ -29,3 +30,4 @@ hydra:
   callbacks:
     sweep:
       _target_: harness.cli.launch.SweepWatcher
+      on_start: ${begin_sweep:}

@@ -1,14 +1,19 @@
 """Feature selection with verdicts that can be trusted."""
 
-from typing import Any
+import importlib
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["SubsetSearch"]
+if TYPE_CHECKING:
+    from harness.cli.select import select
+    from harness.estimator import SubsetSearch
+
+__all__ = ["SubsetSearch", "select"]
+__version__ = "0.2.0"
+_HOMES = {"SubsetSearch": "harness.estimator", "select": "harness.cli.select"}
 
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that `--help` does not wait for scikit-learn.
-    if name == "SubsetSearch":
-        from harness.search.estimator import SubsetSearch
-
-        return SubsetSearch
+    if name in _HOMES:
+        return getattr(importlib.import_module(_HOMES[name]), name)
     raise AttributeError(f"module 'harness' has no attribute {name!r}")

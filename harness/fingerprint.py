@@ -1,27 +1,25 @@
 """Content keys: equal only for the same values, the same parameters and the same code."""
 
-import ast
 import functools
-import importlib.util
+import importlib
+import io
+import pickle
 import sys
-import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from types import FunctionType
 from typing import Any
 
-import joblib
 import numpy as np
 import xxhash
+from scipy import sparse
 
-LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "optuna", "joblib", "harness")
-# Code without a name or a file can be recognised only within the process that made it.
-_THIS_PROCESS = uuid.uuid4().hex
+LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "optuna", "joblib")
 _PLAIN = (str, int, float, bool, type(None), np.generic)
 
 
 def digest(*parts: Any) -> str:
-    """A key for values, arrays and unfitted estimators."""
+    """A key for values, arrays and estimators."""
     return xxhash.xxh3_128_hexdigest(repr(_describe(parts, set())).encode())
 
 
@@ -29,43 +27,64 @@ def seed_from(*parts: Any) -> int:
     return int(digest(*parts)[:7], 16)
 
 
-def code_digest(*parts: Any) -> str:
-    """A key for the code behind `parts`: ours, the libraries' versions, and a user's own."""
-    sources: dict[str, str] = {}
-    for module in sorted(modules_of(parts)):
-        _add_source(module, module.partition(".")[0], sources)
-    return digest(_own_source(), library_versions(), sources)
+def code_key(*parts: Any) -> str | None:
+    """A key for the versions of the code behind `parts`; None if some of it has no version.
+
+    Only our own code and that of installed packages has one. A script, a lambda or an editable
+    install can change, or read anything, without a trace.
+    """
+    versions = {module: _version(module) for module in sorted(modules_of(parts))}
+    if None in versions.values():
+        return None
+    return digest(_own_source(), library_versions(), sorted({*map(str, versions.values())}))
 
 
 def modules_of(value: Any) -> set[str]:
     """The modules that define the classes and functions in `value`."""
     modules: set[str] = set()
     _describe(value, modules)
-    return modules - {"__main__"}
+    return modules
 
 
 def code_census(modules: list[str]) -> dict[str, str]:
-    """What must match between two machines for them to compute the same thing."""
-    paths = {module: _source_path(module) for module in modules}
-    sources = {
-        name: digest(path.read_text("utf-8"))
-        for name, path in paths.items()
-        if path and path.suffix == ".py"
-    }
-    return library_versions() | sources | {"harness": _own_source()}
+    """What must match between two processes for them to compute the same thing."""
+    census = library_versions() | {"harness": _own_source()}
+    for name in modules:
+        module = importlib.import_module(name)
+        census[name] = _version(name) or _source_when_first_seen(str(module.__file__))
+    return census
 
 
 @functools.cache
 def library_versions() -> dict[str, str]:
-    from importlib.metadata import PackageNotFoundError, version
+    from importlib.metadata import version
 
-    versions = {"python": "{}.{}".format(*sys.version_info)}
-    for name in LIBRARIES:
-        try:
-            versions[name] = version(name)
-        except PackageNotFoundError:
-            versions[name] = "not installed"
-    return versions
+    from harness import __version__
+
+    python = "{}.{}".format(*sys.version_info)
+    return {"python": python, **{name: version(name) for name in LIBRARIES}, "harness": __version__}
+
+
+def _version(module: str) -> str | None:
+    name = module.partition(".")[0]
+    if name == "harness" or name in sys.stdlib_module_names:
+        return ""
+    package = sys.modules.get(name)
+    folders = Path(getattr(package, "__file__", None) or "").parts
+    version = getattr(package, "__version__", None)
+    is_installed = "site-packages" in folders or "dist-packages" in folders
+    return f"{name} {version}" if is_installed and version else None
+
+
+@functools.cache
+def _source_when_first_seen(path: str) -> str:
+    """A worker goes on running the code that it imported, whatever the file says by now."""
+    return xxhash.xxh3_128_hexdigest(Path(path).read_bytes())
+
+
+@functools.cache
+def _own_source() -> str:
+    return digest([path.read_text("utf-8") for path in sorted(Path(__file__).parent.rglob("*.py"))])
 
 
 def _describe(value: Any, modules: set[str]) -> Any:
@@ -74,64 +93,43 @@ def _describe(value: Any, modules: set[str]) -> Any:
         return value
     if isinstance(value, np.ndarray) and value.dtype != object:
         return value.shape, value.dtype.str, xxhash.xxh3_128_hexdigest(value.ravel("F").data)
+    if sparse.issparse(value):
+        value = sparse.csc_array(value)
+        return _describe((value.shape, value.data, value.indices, value.indptr), modules)
     if isinstance(value, Mapping):
         return [(key, _describe(item, modules)) for key, item in value.items()]
     if isinstance(value, list | tuple | np.ndarray):
         return [item if type(item) is str else _describe(item, modules) for item in value]
-    if isinstance(value, functools.partial):
-        return _describe((value.func, value.args, value.keywords), modules)
     if isinstance(value, type | FunctionType):
-        modules.add(value.__module__)
-        is_named = "<" not in value.__qualname__ and value.__module__ != "__main__"
-        return (
-            value.__module__,
-            value.__qualname__,
-            None if is_named else (_THIS_PROCESS, id(value)),
-        )
-    state = value.get_params(deep=False) if hasattr(value, "get_params") else joblib.hash(value)
-    return _describe(type(value), modules), _describe(state, modules)
+        return _describe_code(value, modules)
+    if hasattr(value, "get_params"):
+        # A frozen estimator brings what it has learnt.
+        learnt = {name: item for name, item in vars(value).items() if name.endswith("_")}
+        return _describe((type(value), value.get_params(deep=False), learnt), modules)
+    stream = io.BytesIO()
+    _Describer(stream, modules).dump(value)
+    return xxhash.xxh3_128_hexdigest(stream.getvalue())
 
 
-@functools.cache
-def _own_source() -> str:
-    return digest([path.read_text("utf-8") for path in sorted(Path(__file__).parent.rglob("*.py"))])
+def _describe_code(code: type | FunctionType, modules: set[str]) -> Any:
+    modules.add(code.__module__)
+    name = code.__module__, code.__qualname__
+    if _version(code.__module__) is None:
+        return name, id(code)
+    if isinstance(code, type) or "<" not in code.__qualname__:
+        return name
+    cells = [cell.cell_contents for cell in code.__closure__ or ()]
+    return name, code.__code__.co_firstlineno, _describe((cells, code.__defaults__), modules)
 
 
-def _add_source(module: str, owner: str, sources: dict[str, str]) -> None:
-    """Record a module and, for a user's code, all that it imports, in functions too."""
-    package = module.partition(".")[0]
-    if module in sources or package in (*sys.stdlib_module_names, "harness", "sklearn"):
-        return
-    path = _source_path(package)
-    if path and "site-packages" in path.parts:
-        version = getattr(sys.modules.get(package), "__version__", None)
-        if version or package != owner:
-            sources[package] = f"{version if package == owner else ''} {path.stat().st_mtime_ns}"
-            return
-    path = _source_path(module)
-    if path is None:
-        return
-    source = path.read_bytes()
-    sources[module] = xxhash.xxh3_128_hexdigest(source)
-    if path.suffix == ".py":
-        parent = module if path.stem == "__init__" else module.rpartition(".")[0]
-        for imported in _imports(source, parent):
-            _add_source(imported, owner, sources)
+class _Describer(pickle.Pickler):
+    """Walks any object as pickle does, but takes lambdas and notes whose code it meets."""
 
+    def __init__(self, stream: io.BytesIO, modules: set[str]) -> None:
+        super().__init__(stream, protocol=5)
+        self._modules = modules
 
-def _source_path(module: str) -> Path | None:
-    try:
-        spec = importlib.util.find_spec(module)
-    except (ImportError, ValueError):
+    def persistent_id(self, obj: Any) -> str | None:
+        if isinstance(obj, type | FunctionType):
+            return repr(_describe_code(obj, self._modules))
         return None
-    return Path(spec.origin) if spec and spec.has_location and spec.origin else None
-
-
-def _imports(source: bytes, parent: str) -> Iterator[str]:
-    for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and (parent or not node.level):
-            base = importlib.util.resolve_name("." * node.level + (node.module or ""), parent)
-            yield base
-            yield from (f"{base}.{alias.name}" for alias in node.names)

@@ -4,7 +4,7 @@ defaults:
   - override /dataset: file
   - override /transforms: log
   - override /selector: collinear
-  - override /model: boosting
+  - override /model: sklearn_boosting
   - override /validation: holdout
 
 seed: 42

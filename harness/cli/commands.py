@@ -5,8 +5,9 @@ import dataclasses
 from pathlib import Path
 from typing import Any
 
-from harness.cli.terminal import complain, say, show_notes, show_table
+from harness.cli.terminal import complain, say, say_json
 from harness.errors import InputError, suggest
+from harness.runs.plain_text import notes, show, table
 
 _READING_KEYS = ("sheet", "header", "encoding", "separator", "decimal", "dayfirst", "na_values")
 _MAX_COLUMNS = 200
@@ -37,7 +38,7 @@ def _inspect(options: argparse.Namespace) -> None:
     keys = _dataset_keys(options.keys, [each.name for each in dataclasses.fields(DatasetSpec)])
     found = inspect_table(DatasetSpec(**keys | {"path": options.file}))
     if options.json:
-        print(to_json(found))
+        say_json(to_json(found))
         return
     reading = [
         f"{key.replace('_', ' ')} {value!r}" for key, value in found["reading"].items() if value
@@ -55,11 +56,11 @@ def _inspect(options: argparse.Namespace) -> None:
         ]
         for c in found["columns"][:_MAX_COLUMNS]
     ]
-    show_table(["column", "kind", "missing", "distinct", "role", "examples"], rows, "wlrrww")
+    show([table(["column", "kind", "missing", "distinct", "role", "examples"], rows, "wlrrww")])
     if len(found["columns"]) > len(rows):
         say(f"  and {len(found['columns']) - len(rows):,} more columns, with --json", "dim")
     say()
-    show_notes(found["decisions"], found["warnings"])
+    show(notes(found["decisions"], found["warnings"]))
     task = found["task"] or "add dataset.target=COLUMN to see it, and to check for leaks"
     say(f"Folds: {found['scheme']}. Task: {task}.")
 
@@ -94,7 +95,7 @@ def _compare(options: argparse.Namespace) -> None:
 
         write_comparison_page(comparison, options.html)
     if options.json:
-        print(to_json(comparison))
+        say_json(to_json(comparison))
     else:
         show_comparison(comparison)
 
@@ -139,16 +140,18 @@ def _declare_predict(parser: argparse.ArgumentParser) -> None:
 def _predict(options: argparse.Namespace) -> None:
     """Predict each row of a new file. This loads the run's pickle: use runs that you trust."""
     from harness.data.writing import write_table
-    from harness.runs.handback import predict_file
+    from harness.runs.predict import predict_file
     from harness.runs.reading import read_run
 
     run = read_run(options.run)
     run.refuse_to_overwrite([options.output], options.file)
-    table, notes = predict_file(run, options.file, **_dataset_keys(options.keys, _READING_KEYS))
-    write_table(table, options.output)
-    for note in notes:
+    found = predict_file(run, options.file, **_dataset_keys(options.keys, _READING_KEYS))
+    write_table(found.table, options.output)
+    for note in found.notes:
         complain(note.message, "warning")
-    say(f"{options.output}: {len(table):,} rows", wrap=False)
+    say(f"{options.output}: {len(found.table):,} rows", wrap=False)
+    if found.score:
+        say(found.score)
 
 
 def _declare_export(parser: argparse.ArgumentParser) -> None:
@@ -163,7 +166,7 @@ def _declare_export(parser: argparse.ArgumentParser) -> None:
 
 def _export(options: argparse.Namespace) -> None:
     """Write the selected features and the labels: training, testing and unlabelled rows."""
-    from harness.runs.handback import export
+    from harness.runs.export import export
     from harness.runs.reading import read_run
 
     run = read_run(options.run)

@@ -1,10 +1,12 @@
 """Handing a run or a sweep to Hydra, and turning its errors into ours."""
 
 import argparse
+import contextlib
 import os
 import re
 import secrets
 import sys
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,66 +22,75 @@ from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from harness.cli.overrides import for_hydra
+from harness.cli.session import Session
 from harness.errors import InputError, suggest
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel has the files inside the package, and a checkout beside it.
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+# Not "config", so that an unrelated ./conf/config.yaml is not taken for it.
+CONFIG_NAME = "harness"
 
 
 class UserConfigFirst(SearchPathPlugin):
     """Hydra would rank a user's files below the built-in ones, and so ignore them silently."""
 
     def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
-        flags = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-        flags.add_argument("--config-dir", "-cd")
-        folders = [
-            "conf",
-            flags.parse_known_args([a for a in sys.argv[1:] if a != "-c"])[0].config_dir,
-        ]
-        for folder in folders:
+        for folder in ("conf", _config_dir(sys.argv[1:])):
             if folder and Path(folder).is_dir():
                 search_path.prepend("user", f"file://{Path(folder).resolve()}")
 
 
 class SweepWatcher(Callback):
-    """Hydra swallows a callback's errors, so this one only notes where the sweep goes."""
+    """Hydra swallows a callback's errors, so this one only says where the sweep goes."""
+
+    def __init__(self, on_start: Callable[[Path], None]) -> None:
+        self._on_start = on_start
 
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
-        from harness.cli.session import session
-
-        session().begin_sweep(Path(config.hydra.sweep.dir))
-
-
-def run_job(config: DictConfig) -> None:
-    from harness.cli import job
-
-    job.run_job(config)
+        self._on_start(Path(config.hydra.sweep.dir))
 
 
 def launch(arguments: list[str]) -> int:
-    main_config = OmegaConf.load(CONF / "config.yaml")
-    # Under another name, so that an unrelated ./conf/config.yaml is not taken for it.
-    ConfigStore.instance().store("harness", main_config)
+    config_dir = _config_dir(arguments)
+    session = Session(["--config-dir", config_dir] if config_dir else [])
+
+    def run_job(config: DictConfig) -> None:
+        from harness.cli import job
+
+        job.run_job(config, session)
+
     Plugins.instance().register(UserConfigFirst)
     suffix = secrets.token_hex(3)
     OmegaConf.register_new_resolver("unique", lambda: suffix, replace=True)
+    OmegaConf.register_new_resolver(
+        "begin_sweep", lambda: lambda folder: session.begin_sweep(folder), replace=True
+    )
     os.environ["HYDRA_FULL_ERROR"] = "1"
     if sys.version_info >= (3, 14):
         # argparse now inspects help texts, and rejects the lazy one that Hydra 1.3 gives it.
         argparse.ArgumentParser._check_help = lambda *_: None  # type: ignore[attr-defined,unused-ignore]
     sys.argv[1:] = for_hydra(arguments)
+    with composing(), contextlib.closing(session):
+        hydra.main(str(CONF), CONFIG_NAME, version_base="1.3")(run_job)()
+        return session.finish()
+
+
+@contextlib.contextmanager
+def composing() -> Iterator[None]:
+    """Offers Hydra the main config, and turns its errors into ours."""
+    main_config = OmegaConf.load(CONF / "config.yaml")
+    ConfigStore.instance().store(CONFIG_NAME, main_config)
     try:
-        hydra.main(str(CONF), "harness", version_base="1.3")(run_job)()
-        # Printing the config, for one, starts no session and need not import what it uses.
-        started = sys.modules.get("harness.cli.session")
-        return started.session().finish() if started else 0
+        yield
     except (HydraException, OmegaConfBaseException, YAMLError) as error:
         raise InputError(_explained(error, main_config)) from None
-    finally:
-        if started := sys.modules.get("harness.cli.session"):
-            started.session().display.stop()
-            started.session.cache_clear()
+
+
+def _config_dir(arguments: list[str]) -> str | None:
+    flags = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    flags.add_argument("--config-dir", "-cd")
+    return flags.parse_known_args([each for each in arguments if each != "-c"])[0].config_dir
 
 
 def _explained(error: Exception, main_config: Any) -> str:

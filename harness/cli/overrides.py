@@ -1,7 +1,7 @@
 """Lets names and paths be typed as they are, by quoting them before Hydra's parser sees them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, cast
 
@@ -17,16 +17,20 @@ _MARKS = ("dataset.separator", "dataset.decimal")
 _NAMES = (
     *_MARKS,
     "cluster",
-    *(f"dataset.{key}" for key in ("path", "target", "sheet", "groups", "time", "positive")),
+    *(f"dataset.{key}" for key in ("path", "test_path", "sheet", "target", "positive")),
+    *(f"dataset.{key}" for key in ("groups", "time", "weights", "exposure", "event")),
 )
-_LISTS = tuple(f"dataset.{key}" for key in ("keep", "drop", "include", "categorical", "na_values"))
+_LISTS = tuple(
+    f"dataset.{key}" for key in ("keep", "drop", "include", "current", "categorical", "na_values")
+)
 _FOLDERS = ("hydra.run.dir", "hydra.sweep.dir")
-_IN_A_GROUP = re.compile(r"(dataset|transforms|selector|model|search|validation)\.[\w.]+")
+_IN_A_GROUP = re.compile(r"(dataset|transforms|selector|model|search|validation|metric)\.[\w.]+")
 _INNER_GROUP = re.compile(r"selector(\.\w+)*\.(model|base)")
 _FLAGS_WITH_VALUE = (
     *("--cfg", "--package", "--config-path", "--config-name", "--config-dir"),
     *("-c", "-p", "-cp", "-cn", "-cd"),
 )
+_LITERALS = ("null", "true", "false", "inf", "nan")
 _INFO_TOPICS = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")
 
 
@@ -53,6 +57,22 @@ def parsed(overrides: list[str]) -> dict[str, Any]:
         raise InputError(
             f"{' '.join(overrides)} cannot be read. Write each as key=value."
         ) from None
+
+
+def written(key: str, value: Any) -> str:
+    """The override that a user would type to give `key` this value from Python."""
+    return f"{key}={_text(value)}"
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return "{" + ",".join(f"{name}:{_text(item)}" for name, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return f"[{','.join(map(_text, value))}]"
+    if isinstance(value, str):
+        is_word = re.fullmatch(r"[A-Za-z_][\w./*-]*", value, re.ASCII)
+        return value if is_word and value.lower() not in _LITERALS else _quoted(value)
+    return "null" if value is None else str(value)
 
 
 def as_typed(override: str) -> str:
@@ -83,8 +103,10 @@ def _rewritten(override: str, sweeping: bool) -> str:
         value = re.sub(
             r"(column: *)([^'\" ,}][^,}]*)", lambda m: m[1] + _quoted(m[2].strip()), value
         )
-    elif key in _NAMES or key in _LISTS:
-        is_whole = not sweeping or key in _MARKS or (key == "dataset.path" and Path(value).exists())
+    elif key == "dataset.bundles":
+        value = re.sub(r"(?<=:) *(\[.*?\])(?= *[,}])", lambda match: _list(match[1]), value)
+    elif key in _NAMES or key in _LISTS or key.startswith("dataset.bundles."):
+        is_whole = not sweeping or key in _MARKS or (key.endswith("path") and Path(value).exists())
         quote = _name if key in _NAMES else _list
         value = ",".join(map(quote, [value] if is_whole else _split(value)))
     return f"{prefix}={value}"

@@ -4,8 +4,7 @@ import multiprocessing
 import sys
 from typing import Any
 
-from harness.cli.terminal import complain
-from harness.search.evaluator import Listener
+from harness.search.progress import Listener
 
 
 class ProgressDisplay(Listener):
@@ -16,7 +15,7 @@ class ProgressDisplay(Listener):
     def job(self, number: int) -> None:
         self._prefix = f"Job {number + 1}: "
 
-    def progress(self, stage: str, done: int, total: int) -> None:
+    def progress(self, stage: str, done: float, total: int) -> None:
         # A launcher's worker processes share the terminal, and would draw over each other.
         if not sys.stderr.isatty() or multiprocessing.parent_process():
             return
@@ -28,20 +27,22 @@ class ProgressDisplay(Listener):
         self._bar.update(task, completed=done, total=total)
 
     def notice(self, message: str) -> None:
+        from harness.cli.terminal import complain
+
         complain(message, "warning")
 
     def stop(self) -> None:
         if self._bar:
             self._bar.stop()
-            self._bar = None
+            self._bar, self._description = None, ""
 
 
 def _start_bar() -> Any:
     from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
+    from rich.progress import Progress, TimeElapsedColumn, TimeRemainingColumn
 
-    name, bar, *_ = Progress.get_default_columns()
-    columns = (name, bar, MofNCompleteColumn(), TimeElapsedColumn(), "left", TimeRemainingColumn())
+    name, bar, share, _ = Progress.get_default_columns()
+    columns = (name, bar, share, TimeElapsedColumn(), "left", TimeRemainingColumn())
     progress = Progress(
         *columns, console=Console(stderr=True), transient=True, speed_estimate_period=600
     )

@@ -12,7 +12,6 @@ from harness.runs.reading import read_run
 
 def conclude_sweep(folder: Path, jobs: list[Path]) -> int:
     comparison = compare(jobs)
-    show_comparison(comparison)
     groups, shown = comparison["groups"], folder
     if groups and read_run(groups[0]["winner"]["path"]).result["config"]["report"]:
         with drawing_may_fail():
@@ -20,6 +19,8 @@ def conclude_sweep(folder: Path, jobs: list[Path]) -> int:
 
             write_comparison_page(comparison, folder / layout.REPORT)
             shown = folder / layout.REPORT
+    # Only now, as printing ends the program if its reader has gone.
+    show_comparison(comparison)
     say(shown_path(shown), wrap=False)
     statuses = {each["exit_status"] for each in comparison["failed"]}
     return 0 if not statuses else 2 if statuses == {2} else 1

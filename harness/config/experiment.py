@@ -4,20 +4,20 @@ import dataclasses
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from harness.config.building import Builder
+from harness.config.building import Builder, build_metric
 from harness.data.dataset import Dataset, DatasetSpec
 from harness.data.prepare import Transforms
-from harness.data.target import Target
 from harness.errors import InputError, require_number, suggest
+from harness.estimator import SubsetSearch
 from harness.evidence.metrics import metric_for
 from harness.search.cache import Cache
-from harness.search.estimator import SubsetSearch
+from harness.search.inputs import training_target
 
 GROUPS = ("dataset", "transforms", "selector", "model", "search", "validation")
-_KEYS = {
+KEYS = {
     "dataset": [each.name for each in dataclasses.fields(DatasetSpec)],
     "transforms": list(Transforms().get_params()),
-    "search": ["method", "trials", "timeout", "pick", "inner_folds"],
+    "search": ["method", "trials", "timeout", "inner_folds", "pick", "tolerance", "max_features"],
     "validation": ["folds", "repeats", "test_size"],
 }
 
@@ -28,7 +28,7 @@ def check_config(config: Mapping[str, Any]) -> None:
             raise InputError(
                 f"{group}={config.get(group)} is not valid. Name a file in conf/{group}."
             )
-    for group, known in _KEYS.items():
+    for group, known in KEYS.items():
         _require_known(group, config[group], known)
     for key in ("report", "cache"):
         if not isinstance(config[key], bool):
@@ -41,25 +41,27 @@ def dataset_spec(config: Mapping[str, Any]) -> DatasetSpec:
 
 
 def subset_search(
-    config: Mapping[str, Any], dataset: Dataset, typed_keys: Iterable[str], cache: Cache
+    config: Mapping[str, Any], dataset: Dataset, typed_keys: Iterable[str], cache: Cache | None
 ) -> SubsetSearch:
     """A parameter among `typed_keys`, those set on the command line, is not tuned."""
-    metric = metric_for(config["metric"], Target.of(dataset.y, dataset.task)).name
-    builder, search, validation = (
-        Builder(dataset.task, metric),
-        config["search"],
-        config["validation"],
-    )
-    selector, model = builder.selector(config["selector"]), builder.build(config["model"], "model")
-    transforms = builder.build(_given(config["transforms"]), "transforms", sweeps=False)
+    target = training_target(dataset, config["dataset"].get("positive"))
+    metric = build_metric(config["metric"])
+    builder = Builder(target, metric_for(metric, target).name)
+    selector, model = builder.selector(config["selector"]), config["model"]
+    model = builder.model(model) if isinstance(model, Mapping) else model
+    transforms = config["transforms"]
+    if isinstance(transforms, Mapping):
+        transforms = Transforms(**builder.build(_given(transforms), "transforms", sweeps=False))
+    fixed = {builder.main_keys.get(key, key) for key in typed_keys}
+    search, validation = config["search"], config["validation"]
     return SubsetSearch(
         selector,
         model,
         grid=builder.grid,
-        space={key: value for key, value in builder.space.items() if key not in typed_keys},
-        keep=dataset.keep,
-        transforms=Transforms(**transforms),
+        space={key: value for key, value in builder.space.items() if key not in fixed},
+        transforms=transforms,
         metric=metric,
+        fdr=config["fdr"],
         task=dataset.task,
         positive=config["dataset"].get("positive"),
         cv=validation.get("folds", 5),

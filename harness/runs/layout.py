@@ -7,7 +7,7 @@ from typing import Any
 
 from harness.data.replacing import replacing
 
-FORMAT = 1
+FORMAT = 2
 RESULT = "result.json"
 CONFIG = "config.yaml"
 CANDIDATES = "candidates.csv"
@@ -18,6 +18,7 @@ TRIALS = "trials.csv"
 STUDY = "optuna.journal"
 PIPELINE = "pipeline.joblib"
 REPORT = "report.html"
+PREVIOUS = ".previous"  # the earlier run, while a rerun takes its place
 FILES = (
     RESULT,
     CONFIG,

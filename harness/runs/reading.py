@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pyarrow import parquet
 
-from harness.data.target import Target
 from harness.data.writing import undefused
 from harness.errors import InputError
 from harness.evidence.resampling import ScoredRows
-from harness.runs import layout
+from harness.runs import format_1, layout
+from harness.runs.predictions import read_predictions
+from harness.runs.verdict import verdict_sentence
 
 _FIELDS = ("verdict", "metric", "selected", "score", "references", "beats_baseline", "stability")
 _MORE_FIELDS = ("candidate", "validation", "dataset", "warnings", "config", "choices", "seconds")
@@ -39,10 +39,12 @@ class Run:
     @cached_property
     def candidates(self) -> pd.DataFrame:
         with self.reading(layout.CANDIDATES) as path:
-            table = _read_csv(path, text=["error", "features"])
+            table = _read_csv(path, text=["model", "error", "features"])
             table["features"] = table["features"].map(json.loads)
             if self.result["n_candidates"] != len(table):
                 raise ValueError("rows are missing")
+            if self.result["format"] == 1:
+                return format_1.candidates(table, self.result, *self.predictions())
         return table
 
     @property
@@ -55,9 +57,12 @@ class Run:
     @cached_property
     def features(self) -> pd.DataFrame:
         with self.reading(layout.FEATURES) as path:
-            text = ["feature", "kind", "in_folds", "stage", "reason", "displaced_by"]
+            lists = ["in_folds", "replacements"]
+            text = ["feature", "kind", "stage", "reason", "displaced_by", "stand_in", *lists]
             table = _read_csv(path, text)
-            table["in_folds"] = table["in_folds"].map(json.loads)
+            if self.result["format"] == 1:
+                table = table.assign(**format_1.FEATURE_COLUMNS)
+            table = table.assign(**{name: table[name].map(json.loads) for name in lists})
             if len(table) < self.result["n_features"]:
                 raise ValueError("rows are missing")
         return table
@@ -65,7 +70,7 @@ class Run:
     @cached_property
     def details(self) -> dict[str, Any]:
         with self.reading(layout.DETAILS) as path:
-            return json.loads(path.read_bytes())
+            return {"effects": []} | json.loads(path.read_bytes())
 
     @cached_property
     def trials(self) -> pd.DataFrame | None:
@@ -75,20 +80,9 @@ class Run:
             return _read_csv(path, text=["state", "error"])
 
     def predictions(self) -> tuple[ScoredRows, dict[str, np.ndarray]]:
-        """The scored rows, and what each trivial predictor and each `candidate_<n>` said."""
-        dataset, in_time = self.result["dataset"], self.result["validation"]["scheme"] == "time"
-        with self.reading(layout.PREDICTIONS) as path, parquet.ParquetFile(path) as file:
-            table = file.read(use_threads=False)
-            columns = {name: table[name].to_numpy() for name in table.column_names}
-            classes = None if dataset["classes"] is None else np.array(dataset["classes"])
-            target = Target(columns.pop("actual"), classes, dataset["positive"] or 0)
-            row, fold, unit, stratum = (columns.pop(n) for n in ("row", "fold", "unit", "stratum"))
-            if classes is not None:
-                columns = {
-                    name: np.column_stack([columns[f"{name}:{c}"] for c in range(len(classes))])
-                    for name in dict.fromkeys(name.partition(":")[0] for name in columns)
-                }
-        return ScoredRows(row, fold, unit, stratum, target, in_time), columns
+        """The scored rows, and what each reference and each `candidate_<n>` said of them."""
+        with self.reading(layout.PREDICTIONS) as path:
+            return read_predictions(path, self.result)
 
     def refuse_to_overwrite(self, outputs: Iterable[Path], source: Path | None) -> None:
         """Guards `source`, the run's own files and the data that it was fitted on."""
@@ -115,6 +109,8 @@ def read_run(path: str | Path) -> Run:
     path = Path(path)
     if path.name in layout.FILES and path.is_file():
         path = path.parent
+    if not (path / layout.RESULT).exists() and (path / layout.PREVIOUS).is_dir():
+        path /= layout.PREVIOUS
     if not path.is_dir():
         raise InputError(f"{path} is no folder. Give a run's folder, such as one under outputs/.")
     if not (path / layout.RESULT).exists():
@@ -126,13 +122,17 @@ def read_run(path: str | Path) -> Run:
         raise NoRun(path, "unfinished", f"it has no {layout.RESULT}. The same command resumes it.")
     with Run(path, {}).reading(layout.RESULT) as file:
         result = json.loads(file.read_bytes())
-        if result["format"] != layout.FORMAT:
+        if result["format"] not in (1, layout.FORMAT):
             cause = f"it has format {result['format']}, from a later release. Upgrade harness."
             raise NoRun(path, "unreadable", cause)
         if result["status"] != "ok":
             raise NoRun(path, "failed", str(result["error"]), result)
         if absent := [name for name in (*_FIELDS, *_MORE_FIELDS) if name not in result]:
             raise ValueError(f"it lacks {', '.join(absent)}")
+        if result["format"] == 1:
+            run = Run(path, format_1.result(result))
+            run.result["verdict"] = verdict_sentence(run.result, run.candidates)
+            return run
     return Run(path, result)
 
 
@@ -160,4 +160,5 @@ def _read_csv(path: Path, text: list[str]) -> pd.DataFrame:
     table = pd.read_csv(
         path, dtype=dict.fromkeys(text, "str"), keep_default_na=False, na_values=[""]
     )
-    return table.assign(**{name: table[name].fillna("").map(undefused) for name in text})
+    present = table.columns.intersection(text)
+    return table.assign(**{name: table[name].fillna("").map(undefused) for name in present})

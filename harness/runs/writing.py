@@ -1,51 +1,34 @@
 """Writing a run folder. `result.json` comes last, so its presence means that all is there."""
 
+import filecmp
 import json
+import shutil
 import tempfile
-from dataclasses import asdict, dataclass
-from datetime import UTC, datetime
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import joblib
-import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import FunctionTransformer
 
-from harness.data.dataset import Dataset
+from harness.data.replacing import replacing
 from harness.data.writing import write_table
 from harness.errors import InputError
-from harness.fingerprint import library_versions
 from harness.runs import layout
 from harness.runs.layout import to_json, write_text
+from harness.runs.predictions import predictions_table
+from harness.runs.records import Provenance, Source
 from harness.runs.verdict import verdict_sentence
 from harness.search.findings import Findings
 
 _HEADING = "# The config of a harness run.\n"
-
-
-@dataclass(frozen=True)
-class Provenance:
-    """How the run was asked for."""
-
-    command: str
-    choices: dict[str, str]
-    config: dict[str, Any]
-    config_text: str
-
-    def fields(self) -> dict[str, Any]:
-        return {
-            "command": self.command,
-            "choices": self.choices,
-            "config": self.config,
-            "versions": library_versions(),
-            "finished": datetime.now(UTC).isoformat(timespec="seconds"),
-        }
+_STAGING = ".partial-"
 
 
 def begin_run(folder: Path, provenance: Provenance) -> None:
     """Mark the folder as a run. One that it holds already stays whole until this one is done."""
+    _recover(folder)
     _require_no_strangers(folder)
     if _status(folder) != "ok":
         (folder / layout.RESULT).unlink(missing_ok=True)
@@ -53,6 +36,7 @@ def begin_run(folder: Path, provenance: Provenance) -> None:
 
 
 def write_failure(folder: Path, provenance: Provenance, error: str, exit_status: int) -> None:
+    _recover(folder)
     _require_no_strangers(folder)
     if _status(folder) == "ok":
         folder /= "failed"
@@ -67,26 +51,61 @@ def write_failure(folder: Path, provenance: Provenance, error: str, exit_status:
 
 
 def write_run(
-    folder: Path, dataset: Dataset, findings: Findings, provenance: Provenance, seconds: float
+    folder: Path,
+    source: Source,
+    findings: Findings,
+    provenance: Provenance,
+    pipeline: Pipeline | None,
 ) -> None:
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as name:
+    with tempfile.TemporaryDirectory(prefix=_STAGING, dir=folder) as name:
         staged = Path(name)
         write_text(staged / layout.CONFIG, _HEADING + provenance.config_text)
         write_table(_with_json_lists(findings.candidates), staged / layout.CANDIDATES)
-        write_table(_with_json_lists(_features(dataset, findings)), staged / layout.FEATURES)
-        write_table(_predictions(dataset, findings), staged / layout.PREDICTIONS)
+        write_table(_with_json_lists(_features(source, findings)), staged / layout.FEATURES)
+        write_table(predictions_table(findings), staged / layout.PREDICTIONS)
         write_text(staged / layout.DETAILS, to_json(findings.details, indent=None))
-        joblib.dump(_pipeline(dataset, findings), staged / layout.PIPELINE)
+        if pipeline is not None:
+            joblib.dump(pipeline, staged / layout.PIPELINE)
         if findings.trials is not None:
             write_table(findings.trials, staged / layout.TRIALS)
             _write_study(findings.study, staged / layout.STUDY)
-        result = _result(dataset, findings) | {"seconds": seconds} | provenance.fields()
-        write_text(staged / layout.RESULT, to_json(result))
-        for file in layout.FILES:
-            (folder / file).unlink(missing_ok=True)
-        for file in reversed(layout.FILES):
-            if (staged / file).exists():
-                (staged / file).replace(folder / file)
+        write_text(staged / layout.RESULT, to_json(_result(source, findings, provenance)))
+        _install(staged, folder)
+
+
+def _install(staged: Path, folder: Path) -> None:
+    """Files change one at a time, so an earlier run is first copied aside, whole."""
+    if _status(folder) == "ok":
+        (copy := staged / layout.PREVIOUS).mkdir()
+        for name in layout.FILES:
+            if (folder / name).exists():
+                shutil.copy2(folder / name, copy)
+        copy.rename(folder / layout.PREVIOUS)
+    try:
+        (folder / layout.RESULT).unlink(missing_ok=True)
+        for name in reversed(layout.FILES):
+            if (staged / name).exists():
+                (staged / name).replace(folder / name)
+            else:
+                (folder / name).unlink(missing_ok=True)
+    finally:
+        _recover(folder)
+
+
+def _recover(folder: Path) -> None:
+    """Put the earlier run back, unless the one that replaces it got as far as its result."""
+    previous = folder / layout.PREVIOUS
+    if not previous.is_dir():
+        return
+    for name in () if (folder / layout.RESULT).exists() else reversed(layout.FILES):
+        old, new = previous / name, folder / name
+        if not old.exists():
+            new.unlink(missing_ok=True)
+        # A file that another program holds open was not replaced, and need not be now.
+        elif not (new.exists() and filecmp.cmp(old, new, shallow=False)):
+            with replacing(new) as draft:
+                shutil.copy2(old, draft)
+    shutil.rmtree(previous)
 
 
 def _status(folder: Path) -> str | None:
@@ -99,10 +118,8 @@ def _status(folder: Path) -> str | None:
 
 def _require_no_strangers(folder: Path) -> None:
     """A run replaces an earlier run's files, but never someone else's of the same names."""
-    present, config = (
-        [name for name in layout.FILES if (folder / name).exists()],
-        folder / layout.CONFIG,
-    )
+    present = [name for name in layout.FILES if (folder / name).exists()]
+    config = folder / layout.CONFIG
     was_begun = config.is_file() and config.read_bytes().startswith(_HEADING.strip().encode())
     if present and not was_begun and _status(folder) is None:
         raise InputError(
@@ -111,84 +128,49 @@ def _require_no_strangers(folder: Path) -> None:
         )
 
 
-def _result(dataset: Dataset, findings: Findings) -> dict[str, Any]:
-    target, needs = findings.rows.target, findings.pipeline["features"].needs_
-    kinds = ["categorical" if dtype.kind == "O" else "numeric" for dtype in dataset.X.dtypes]
-    described = {
-        "name": dataset.name,
-        "target": dataset.y.name,
-        "task": dataset.task,
-        "classes": target.classes,
-        "positive": target.positive if target.n_classes == 2 else None,
-        "rows": len(dataset.X),
-        "unlabelled_rows": len(dataset.unlabelled),
-        "features": dict(zip(dataset.X.columns.tolist(), kinds, strict=True)),
-        "keep": dataset.keep,
-        "excluded": dataset.excluded,
-        "groups": None if dataset.groups is None else dataset.groups.name,
-        "time": None if dataset.time is None else dataset.time.name,
-        "hash": findings.data_key,
-        "reading": dataset.reading,
-        "schema": dataset.schema.only(needs).to_dict(),
+def _result(source: Source, findings: Findings, provenance: Provenance) -> dict[str, Any]:
+    summary, dataset = findings.summary.as_dict(), source.described
+    summary["validation"] |= {
+        "entity": dataset["groups"] if summary["validation"]["scheme"] == "time" else None,
+        "test_path": provenance.config["dataset"].get("test_path"),
     }
     result = {
         "format": layout.FORMAT,
         "status": "ok",
         "verdict": "",
-        **findings.summary,
-        "dataset": described,
-        "decisions": [asdict(note) for note in dataset.decisions],
-        "warnings": [asdict(note) for note in (*dataset.warnings, *findings.warnings)],
+        **summary,
+        "dataset": dataset,
+        "decisions": [asdict(note) for note in source.decisions],
+        "warnings": [asdict(note) for note in (*source.warnings, *findings.warnings)],
+        "seconds": source.seconds,
+        **provenance.fields(),
     }
     return result | {"verdict": verdict_sentence(result, findings.candidates)}
 
 
-def _features(dataset: Dataset, findings: Findings) -> pd.DataFrame:
+def _features(source: Source, findings: Findings) -> pd.DataFrame:
     """With a row, too, for each column that never became a feature."""
-    excluded = pd.DataFrame(
-        {"feature": list(dataset.excluded), "reason": list(dataset.excluded.values())}
-    )
+    reasons = source.described["excluded"]
+    excluded = pd.DataFrame({"feature": list(reasons), "reason": list(reasons.values())})
     excluded = excluded.assign(kind="excluded", selected=False, keep=False, share_of_folds=0.0)
-    excluded["in_folds"] = [[] for _ in range(len(excluded))]
-    return pd.concat([findings.features, excluded]) if len(excluded) else findings.features
+    excluded["in_folds"] = excluded["replacements"] = [[] for _ in reasons]
+    return pd.concat([findings.features, excluded]) if reasons else findings.features
 
 
 def _with_json_lists(table: pd.DataFrame) -> pd.DataFrame:
     encode = json.JSONEncoder(ensure_ascii=False).encode
-    lists = {name: table[name].map(encode) for name in ("features", "in_folds") if name in table}
-    return table.assign(**lists)
-
-
-def _predictions(dataset: Dataset, findings: Findings) -> pd.DataFrame:
-    rows = findings.rows
-    columns: dict[str, np.ndarray] = {
-        "row": dataset.X.index.to_numpy()[rows.row],
-        "fold": rows.fold,
-        "unit": rows.unit,
-        "stratum": rows.stratum,
-        "actual": rows.target.values,
-    }
-    for name, values in findings.predictions.items():
-        if values.ndim == 1:
-            columns[name] = values
-        else:
-            columns |= {f"{name}:{code}": shares for code, shares in enumerate(values.T)}
-    return pd.DataFrame(columns, copy=False)
-
-
-def _pipeline(dataset: Dataset, findings: Findings) -> Pipeline:
-    schema = dataset.schema.only(findings.pipeline["features"].needs_)
-    return Pipeline([("columns", FunctionTransformer(schema.conform)), *findings.pipeline.steps])
+    lists = table.columns.intersection(["features", "in_folds", "replacements"])
+    return table.assign(**{name: table[name].map(encode) for name in lists})
 
 
 def _write_study(study: Any, path: Path) -> None:
     import optuna
     from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
 
+    from harness.search.tuning import quiet_optuna
+
     backend = JournalFileBackend(str(path), JournalFileOpenLock(str(path)))
-    saved = optuna.create_study(
-        storage=optuna.storages.JournalStorage(backend),
-        study_name="final",
-        direction=study.direction,
-    )
-    saved.add_trials(study.trials)
+    with quiet_optuna():
+        storage = optuna.storages.JournalStorage(backend)
+        saved = optuna.create_study(storage=storage, study_name="final", direction=study.direction)
+        saved.add_trials(study.trials)

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import pickle
 import threading
 from collections import OrderedDict
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any, Protocol
 import xxhash
 
 from harness.data.replacing import replacing
+from harness.search.entries import decode, encode
 
 _CHECKSUM_BYTES = 8
 
@@ -22,10 +22,10 @@ class Cache(Protocol):
 
 
 class MemoryCache:
-    """Forgets the least recently used values beyond `most_bytes` (by their `nbytes`)."""
+    """Forgets the least recently used values beyond `max_bytes` (by their `nbytes`)."""
 
-    def __init__(self, most_bytes: float = 2**29) -> None:
-        self._most_bytes, self._bytes, self._lock = most_bytes, 0, threading.Lock()
+    def __init__(self, max_bytes: float = 2**29) -> None:
+        self._max_bytes, self._bytes, self._lock = max_bytes, 0, threading.Lock()
         self._values: OrderedDict[str, tuple[Any, int]] = OrderedDict()
 
     def get(self, key: str) -> Any:
@@ -37,18 +37,17 @@ class MemoryCache:
 
     def put(self, key: str, value: Any) -> None:
         size = getattr(value, "nbytes", 1000)
-        if size > self._most_bytes:
+        if size > self._max_bytes:
             return
         with self._lock:
             self._bytes += size - self._values.pop(key, (None, 0))[1]
             self._values[key] = value, size
-            while self._bytes > self._most_bytes:
+            while self._bytes > self._max_bytes:
                 self._bytes -= self._values.popitem(last=False)[1][1]
 
-    def clear(self) -> None:
-        with self._lock:
-            self._values.clear()
-            self._bytes = 0
+    def __deepcopy__(self, memo: Any) -> "MemoryCache":
+        """Clones of an estimator share its cache."""
+        return self
 
 
 class DiskCache:
@@ -57,8 +56,8 @@ class DiskCache:
     With no index to share or to lose, runs at once and runs that are killed need no locks.
     """
 
-    def __init__(self, folder: str | Path, most_bytes: float = 2e9) -> None:
-        self.folder, self._most_bytes, self._written = Path(folder), most_bytes, 0
+    def __init__(self, folder: str | Path, max_bytes: float = 2e9) -> None:
+        self.folder, self._max_bytes, self._written = Path(folder), max_bytes, 0
 
     def get(self, key: str) -> Any:
         path = self.folder / key
@@ -71,14 +70,17 @@ class DiskCache:
             return None
         with contextlib.suppress(OSError):
             path.touch()
-        return pickle.loads(content)
+        return decode(bytes(content))
 
     def put(self, key: str, value: Any) -> None:
-        content = pickle.dumps(value, protocol=5)
+        try:
+            content = encode(value)
+        except TypeError:  # Not arrays and JSON, so it is computed again when next needed.
+            return
         with contextlib.suppress(OSError), replacing(self.folder / key) as draft:
             draft.write_bytes(xxhash.xxh3_64_digest(content) + content)
         self._written += len(content)
-        if self._written > self._most_bytes / 10:
+        if self._written > self._max_bytes / 10:
             self.trim()
 
     def trim(self) -> None:
@@ -92,6 +94,6 @@ class DiskCache:
         for _, size, path in sorted(entries, reverse=True):
             # A file takes at least a block, which also bounds how many there are.
             total += max(size, 4096)
-            if total > self._most_bytes:
+            if total > self._max_bytes:
                 with contextlib.suppress(OSError):
                     Path(path).unlink()

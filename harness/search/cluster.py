@@ -4,12 +4,12 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from joblib import Parallel, delayed, parallel_config
+from joblib import parallel_config
 
 from harness.errors import InputError, RunError
 from harness.fingerprint import code_census, modules_of
-from harness.search.tasks import Data
-from harness.search.workers import Results, Task, run_task
+from harness.search.data import Data
+from harness.search.workers import Results, Task, run_tasks
 
 _PATIENCE_SECONDS = 5
 
@@ -24,12 +24,8 @@ class ClusterWorkers:
         from distributed import KilledWorker
         from distributed.client import FutureCancelledError
 
-        parallel = Parallel(-1, return_as="generator_unordered", batch_size=1)
         try:
-            yield from parallel(
-                delayed(run_task)(at, function, self._data, *arguments)
-                for at, (function, arguments) in enumerate(tasks)
-            )
+            yield from run_tasks(self._data, tasks, -1)
         except (KilledWorker, FutureCancelledError, OSError) as error:
             raise RunError(
                 f"The cluster lost its workers or its scheduler ({type(error).__name__}). "
@@ -52,7 +48,8 @@ def cluster_workers(address: str, data: Data, code: Any) -> Iterator[ClusterWork
             "and give the address that it prints."
         ) from None
     with client:
-        _check_cluster(client, address, sorted(modules_of(code)))
+        # What a script or a notebook defines travels by value.
+        _check_cluster(client, address, sorted(modules_of(code) - {"__main__"}))
         with parallel_config(backend="dask", client=client, scatter=[data]):
             yield ClusterWorkers(data)
 
@@ -70,18 +67,18 @@ def _check_cluster(client: Any, address: str, modules: list[str]) -> None:
     def census() -> dict[str, str]:
         try:
             from harness.fingerprint import code_census
+
+            return code_census(modules)
         except ImportError as error:
-            return {"error": str(error)}
-        return code_census(modules)
+            return {"error": f"it lacks {error.name}"}
 
     ours, everyone = code_census(modules), {"the scheduler": client.run_on_scheduler(census)}
     for where, theirs in (everyone | client.run(census)).items():
         differing = [name for name in ours if theirs.get(name) != ours[name]]
         if differing:
-            problem = theirs.get(
-                "error", f"it lacks, or has another version of, {', '.join(differing)}"
-            )
+            problem = theirs.get("error", f"it runs another version of {', '.join(differing)}")
             raise InputError(
                 f"cluster={address}: {where} cannot run this job: {problem}. Start the scheduler "
-                "and every worker in an environment like this one, with your modules on PYTHONPATH."
+                "and every worker anew, in an environment like this one, with your modules on "
+                "PYTHONPATH."
             )

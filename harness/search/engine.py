@@ -1,169 +1,201 @@
 """One search from plan to findings: tune, sweep, judge, and refit the pick for delivery."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import parallel_config
-from sklearn.pipeline import Pipeline
 
-from harness.data.columns import take_columns
+from harness.data.folds import Rows
 from harness.data.notes import Note
-from harness.data.prepare import Transforms
-from harness.data.selected import SelectedFeatures
-from harness.evidence.baselines import baseline_label
-from harness.evidence.metrics import Tally
-from harness.evidence.stability import nogueira, selection_shares
 from harness.fingerprint import digest
-from harness.models.fitting import bare, fit_model, predictions_of
-from harness.models.forest import Forest
+from harness.search.compact import compacted, expanded
+from harness.search.data import Data, Fold
+from harness.search.delivery import deliver
 from harness.search.evaluator import Evaluator
-from harness.search.findings import Findings, candidates_table, features_table
-from harness.search.judgement import Judgement, score_of
-from harness.search.plan import Plan, rare_class_notes
-from harness.search.settings import part_of
-from harness.search.sweep import Candidate, references, sweep
-from harness.search.tasks import prepared, problem_of
-from harness.selectors.base import CUTS
-from harness.selectors.problem import Problem
+from harness.search.families import FAMILY, model_names
+from harness.search.findings import Findings, Sizes, Summary, Validation
+from harness.search.inputs import Inputs
+from harness.search.judgement import Judgement
+from harness.search.plan import Plan, gives_probabilities, rare_class_notes
+from harness.search.references import References
+from harness.search.sweep import Candidate, Fit, leader, sweep
+from harness.search.tables import candidates_table, features_table
+from harness.selectors.base import Selector
+from harness.selectors.outside import OutsideSelector
 
-_MAX_TRAINING_ROWS_SCORED = 20_000
 
+def run_search(evaluator: Evaluator, inputs: Inputs, sample: Any) -> Findings:
+    """`sample` is a few rows of the typed table."""
+    data, plan, tuned = evaluator.data, evaluator.plan, None
+    if plan.tuning:
+        from harness.search.tuning import tune
 
-def run_search(
-    evaluator: Evaluator,
-    plan: Plan,
-    keep: np.ndarray,
-    pick: str,
-    tune: Callable[[], Any],
-    sample: Any,
-) -> Findings:
-    """`sample` is a few raw rows, on which the delivered pipeline checks what it needs."""
-    data, folds = evaluator.data, plan.folds
-    tuned = tune() if plan.space else None
-    everything, candidates = _candidates(plan, tuned.best if tuned else [{}] * len(folds))
-    candidates = sweep(evaluator, folds, candidates, everything)
-    sound = [candidate for candidate in candidates if not candidate.error]
-    judging = slice(len(folds) - 1)
-    judged = chosen_by = Judgement(data, folds, judging, plan.repeats, sound)
-    choice = chosen_by.assessment.choose(np.array([len(c.subsets[-1]) for c in sound]), pick)
-    winner = sound[choice.picked]
+        tuned = tune(evaluator, plan.tuning)
+    candidates = sweep(evaluator, tuned and (tuned.folds, tuned.final))
+    sound = {at: each for at, each in enumerate(candidates) if not each.error}
+    contenders = list(sound.values())
+
+    # The folds choose. A holdout, if there is one, then gives the figures.
+    references = References(evaluator, contenders)
+    fixed = references.on_folds()
+    judged = chosen_by = _Judge(data, data.rows, plan, contenders, fixed, on_holdout=False)
+    sizes = np.array([len(each.final.subset) for each in contenders])
+    choice = chosen_by.judgement.choose(sizes, plan.pick, plan.tolerance)
+    winner, figures = contenders[choice.picked], chosen_by.judgement.columns()
     if plan.has_holdout:
-        judging = slice(-1, None)
-        judged = Judgement(data, folds, judging, 1, sound)
-    others = references(evaluator, folds[judging], winner[judging], everything[judging], keep)
-    failed = {name: each.error for name, draws in others.items() for each in draws if each.error}
-    drawn = {
-        name: judged.draws(draws).mean() for name, draws in others.items() if name not in failed
-    }
-    picks = None if plan.has_holdout else choice.picked_in_resamples
-    stability = nogueira(selection_shares(winner.subsets[:-1], len(keep))[~keep], len(folds) - 1)
-    headline = judged.assessment.headline(choice.picked, picks, stability, drawn)
+        fixed = references.on_holdout()
+        judged = _Judge(data, inputs.all_rows, plan, contenders, fixed, on_holdout=True)
+        figures = judged.judgement.columns() | {"cv_score": figures["score"]}
+    judgement = judged.judgement
+    saved = {name: judged.pooled(judged.better(name)) for name in fixed}
+    others = {"random": [_pooled(draw) for draw in references.random(judged.fits(winner))]}
+    others["current"] = [saved["current"]] if "current" in saved else []
+    all_stay = len(winner.final.subset) >= len(references.all_features)
+    others = {name: draws for name, draws in others.items() if draws}
+    headline = judgement.headline(choice, others, all_stay, corrected=not plan.has_holdout)
 
-    evaluator.listener.progress("Refitting", 0, 1)
-    ready = prepared(data, folds[-1])
-    problem = problem_of(data, folds[-1], ready, evaluator.memo(folds[-1]))
-    selector = evaluator.variant("selector", winner.settings[-1]).estimator
-    features = features_table(problem.layout, keep, selector.select(problem), winner.subsets[:-1])
-    pipeline, fit = _deliver(evaluator, problem, ready.transforms, winner, sample)
-    has_probabilities = hasattr(bare(pipeline[-1]), "predict_proba")
-    summary = {
-        "metric": data.metric,
-        "metric_label": judged.metric.label,
-        "higher_is_better": judged.metric.sign > 0,
-        "baseline_label": baseline_label(judged.metric, data.target),
-        "selected": features["feature"][features["selected"]].tolist(),
-        **headline,
-        "stability": stability,
-        "pick": pick,
-        "candidate": next(at for at, each in enumerate(candidates) if each is winner),
-        "setting": winner.settings[-1],
-        "tuned": {k: winner.settings[-1][k] for k in plan.space if k in winner.settings[-1]},
-        "n_candidates": len(candidates),
-        "n_features": len(problem),
-        "evidence": selector.evidence,
-        "scores": judged.scores(winner, has_probabilities),
-        "fit": fit,
-        "validation": _validation(evaluator, plan, judged, chosen_by.by_fold(winner)),
-    }
-    swept = [key for candidate in candidates for key in candidate.settings[-1]]
-    table = candidates_table(candidates, swept, problem.layout.names, choice, judged, chosen_by)
-    for name in CUTS:
-        if getattr(selector, name, None) is not None and f"selector.{name}" not in swept:
-            table[name] = getattr(selector, name)
+    delivery, needed = deliver(evaluator, winner, sample), evaluator.needed
+    names, setting = delivery.layout.names, winner.final.setting
+    features = features_table(delivery.layout, plan.keep, winner, delivery, needed)
+    model = evaluator.model(setting).estimator
+    subsets = [[fit.subset for fit in each.folds] for each in contenders]
+    summary = Summary(
+        metric=data.metric.name,
+        metric_label=data.metric.label,
+        higher_is_better=data.metric.sign > 0,
+        baseline_label=data.metric.baseline_label(data.target),
+        selected=features["feature"][features["selected"]].tolist(),
+        headline=headline,
+        stability=chosen_by.judgement.stability(subsets[choice.picked], plan.keep, choice.picked),
+        model=model_names(model)[0],
+        model_label=model_names(model)[1],
+        selector_label=_selector_label(plan.selector),
+        needed=needed and [names[each].tolist() for each in needed.clusters(plan.fdr)],
+        needed_note=needed.note(plan.fdr) if needed else "",
+        fdr=plan.fdr,
+        pick=plan.pick,
+        tolerance=plan.tolerance,
+        max_features=data.max_features,
+        candidate=list(sound)[choice.picked],
+        setting=setting,
+        tuned={key: setting[key] for key in plan.space if key in setting and key != FAMILY},
+        n_candidates=len(candidates),
+        n_features=len(names),
+        evidence=plan.selector.evidence,
+        scores=judgement.scores(judged.pooled(winner), gives_probabilities(model)),
+        fit=delivery.fit,
+        validation=_validation(data, plan, judgement, chosen_by.by_fold(winner)),
+    )
+    own = {f"candidate_{at}": judged.pooled(each) for at, each in sound.items()}
+    details = delivery.details | {"effects": [asdict(each) for each in delivery.effects]}
+    if jackknife := judgement.saved(list(own)):
+        details["jackknife"] = jackknife
+    timed_out = bool(tuned and tuned.timed_out)
     return Findings(
         summary,
-        table,
+        candidates_table(plan, candidates, names, choice, figures),
         features,
-        judged.rows,
-        judged.trivial
-        | {f"candidate_{at}": judged.pooled(c) for at, c in enumerate(candidates) if not c.error},
-        selector.details(problem),
-        rare_class_notes(data, plan) + _notes(candidates, failed, tuned),
-        pipeline,
+        judgement.rows,
+        judgement.trivial | saved | own,
+        details,
+        rare_class_notes(data, plan) + _notes(candidates, references.errors, timed_out),
+        delivery.pipeline,
+        delivery.encoder,
+        dict(zip(names, map(list, delivery.layout.members), strict=True)),
+        len(inputs.counted),
+        inputs.index[judgement.rows.row],
         data.content_key,
+        _needs_all_probabilities(data, judgement, judged.pooled(winner)),
         pd.DataFrame(tuned.trials) if tuned else None,
         tuned.final_study if tuned else None,
     )
 
 
-def _candidates(plan: Plan, tuned: list[dict[str, Any]]) -> tuple[Candidate, list[Candidate]]:
-    """The sweep runs with each fold's tuned parameters, and the tuned cut is one more candidate."""
-    cuts = {f"selector.{name}" for name in CUTS}
-    uncut = [{key: value for key, value in own.items() if key not in cuts} for own in tuned]
-    candidates = [Candidate([own | setting for own in uncut]) for setting in plan.settings]
-    if plan.space:
-        candidates.append(Candidate(tuned, tuned=True))
-    # Scoring all features now keeps the workers busy, if it is sure to be needed on these folds.
-    models = {repr(part_of(setting, "model")) for setting in plan.settings}
-    is_settled = len(models) == 1 and not plan.has_holdout
-    return Candidate(candidates[0].settings if is_settled else []), candidates
+class _Judge:
+    """A `Judgement` of the candidates' fits on the folds, or of their final fits on the holdout."""
+
+    def __init__(
+        self,
+        data: Data,
+        rows: Rows,
+        plan: Plan,
+        candidates: Sequence[Candidate],
+        references: Mapping[str, Sequence[Candidate]],
+        on_holdout: bool,
+    ) -> None:
+        self._data, self._references, self._on_holdout = data, references, on_holdout
+        self.judgement = Judgement(
+            data.metric,
+            data.target,
+            rows,
+            [fit.fold.split for fit in self.fits(candidates[0])],
+            1 if on_holdout else plan.repeats,
+            [self.pooled(each) for each in candidates],
+            {n: [*map(self.pooled, each)] for n, each in references.items() if n != "current"},
+        )
+
+    def fits(self, candidate: Candidate) -> list[Fit]:
+        return [candidate.final] if self._on_holdout else candidate.folds
+
+    def pooled(self, candidate: Candidate) -> np.ndarray:
+        return _pooled(self.fits(candidate))
+
+    def better(self, reference: str) -> Candidate:
+        versions = self._references[reference]
+        if reference == "current":
+            return leader(self._data, versions)
+        return versions[self.judgement.better(reference)]
+
+    def by_fold(self, candidate: Candidate) -> list[dict[str, float]]:
+        scores = self.judgement.by_fold(self.pooled(candidate))
+        return [_sizes(f.fold) | own for f, own in zip(candidate.folds, scores, strict=True)]
 
 
-def _deliver(
-    evaluator: Evaluator, problem: Problem, transforms: Transforms, winner: Candidate, sample: Any
-) -> tuple[Pipeline, dict[str, float]]:
-    data, subset = evaluator.data, winner.subsets[-1]
-    X = np.array(take_columns(problem.scaled, problem.layout.columns(subset)))
-    model = evaluator.variant("model", winner.settings[-1]).estimator
-    # Nothing else is running by now, and the forest is the same on any number of threads.
-    with parallel_config(n_jobs=evaluator.local_threads if isinstance(model, Forest) else 1):
-        fitted = fit_model(model, X, problem.target, problem.seed)
-    rows = np.arange(0, len(X), -(-len(X) // _MAX_TRAINING_ROWS_SCORED))
-    tally = Tally(problem.target.take(rows))
-    fit = {"training": score_of(problem.metric, tally, predictions_of(fitted, X[rows]))}
-    if hasattr(bare(fitted), "oob_score_"):
-        fit["out_of_bag"] = float(bare(fitted).oob_score_)
-    inputs = pd.Series(data.columns.categorical, index=data.columns.names)
-    features = SelectedFeatures(transforms, inputs, subset).fit(sample)
-    return Pipeline([("features", features), ("model", fitted)]), fit
+def _pooled(fits: Sequence[Fit]) -> np.ndarray:
+    return np.concatenate([fit.predictions for fit in fits])
+
+
+def _sizes(fold: Fold) -> Sizes:
+    return {"training_rows": len(fold.split.train), "test_rows": len(fold.split.test)}
 
 
 def _validation(
-    evaluator: Evaluator, plan: Plan, judged: Judgement, scores: list[dict[str, Any]]
-) -> dict[str, Any]:
-    data, final = evaluator.data, plan.folds[-1].split
-    validation: dict[str, Any] = {
-        "scheme": data.rows.scheme,
-        "folds": (len(plan.folds) - 1) // plan.repeats,
-        "repeats": plan.repeats,
-        "holdout": None,
-        "by_fold": [
-            {"training_rows": len(fold.split.train), "test_rows": len(fold.split.test), **score}
-            for fold, score in zip(plan.folds, scores, strict=False)
-        ],
-        "rows_key": digest(data.target.values),
-        "folds_key": digest(judged.rows.row, judged.rows.fold, judged.rows.unit),
-    }
-    if plan.has_holdout:
-        validation["holdout"] = {"training_rows": len(final.train), "test_rows": len(final.test)}
-    if not data.target.n_classes:
-        validation["training_median"] = float(np.median(data.target.values[final.train]))
-    return validation
+    data: Data, plan: Plan, judgement: Judgement, by_fold: list[dict[str, float]]
+) -> Validation:
+    training, rows = data.target.values[plan.final.split.train], judgement.rows
+    return Validation(
+        scheme=data.rows.scheme,
+        folds=len(plan.folds) // plan.repeats,
+        repeats=plan.repeats,
+        holdout=_sizes(plan.final) if plan.has_holdout else None,
+        by_fold=by_fold,
+        training_median=None if data.target.n_classes else float(np.median(training)),
+        rows_key=data.target_key,
+        folds_key=digest(rows.row, rows.fold, rows.unit),
+    )
 
 
-def _notes(candidates: list[Candidate], references: dict[str, str], tuned: Any) -> list[Note]:
+def _needs_all_probabilities(data: Data, judgement: Judgement, predictions: np.ndarray) -> bool:
+    target, tally = judgement.rows.target, judgement.rows.tally
+    if not target.n_classes:
+        return False
+    rebuilt = expanded(*compacted(predictions, target), target)
+    return data.metric.score(tally, rebuilt) != data.metric.score(tally, predictions)
+
+
+def _selector_label(selector: Selector) -> str:
+    """As the command line spells it: FTestSelector is f_test."""
+    if isinstance(selector, OutsideSelector):
+        return type(selector.selector).__name__
+    name = type(selector).__name__.removesuffix("Selector")
+    words = re.sub(r"(?<=.)(?=[A-Z][a-z])", "_", name).lower()
+    return "none" if words == "no" else words
+
+
+def _notes(candidates: list[Candidate], references: dict[str, str], timed_out: bool) -> list[Note]:
     messages = [
         ("failed_reference", f"The reference {name.replace('_', ' ')} failed: {error}")
         for name, error in references.items()
@@ -173,7 +205,7 @@ def _notes(candidates: list[Candidate], references: dict[str, str], tuned: Any) 
         messages.append(
             ("failed_candidates", f"{count} failed and cannot win. The first: {errors[0]}")
         )
-    if tuned and tuned.timed_out:
+    if timed_out:
         messages.append(
             ("timeout", "Tuning reached search.timeout, so this run cannot be repeated exactly.")
         )

@@ -13,8 +13,6 @@ from harness.evidence.metrics import METRICS, Metric, Tally
 from harness.evidence.picking import Choice
 from harness.evidence.resampling import Bootstrap, Draws, ScoredRows
 from harness.evidence.stability import stability
-from harness.search import old_judgement
-from harness.search.old_judgement import score_of  # noqa: F401
 
 Models = Mapping[str, Sequence[np.ndarray]]
 
@@ -31,11 +29,6 @@ class Judgement:
         predictions: Each candidate's, for the test rows of all splits in order.
         references: `all_features` and `kept_only`, with the predictions of each model family.
     """
-
-    def __new__(cls, *given: Any, **named: Any) -> Any:
-        if given and not isinstance(given[0], Metric):
-            return old_judgement.Judgement(*given)
-        return super().__new__(cls)
 
     def __init__(
         self,

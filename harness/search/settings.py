@@ -1,7 +1,7 @@
 """A setting maps dotted keys, such as `selector.k` or `model.max_depth`, to values."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from sklearn.base import clone
@@ -24,6 +24,12 @@ def combinations(grid: Mapping[str, Sequence[Any]]) -> list[Setting]:
             f"{MAX_CANDIDATES:,}. Give fewer values, or use search=optuna."
         )
     return [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
+
+
+def check_keys(keys: Iterable[str]) -> None:
+    for key in keys:
+        if not key.startswith(("selector.", "model.")):
+            raise InputError(f"{key} cannot be swept. Keys start with selector. or model.")
 
 
 def part_of(setting: Mapping[str, Any], group: str) -> Setting:

@@ -2,64 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
-from sklearn.base import clone
 
-from harness.data.columns import Columns, mask_of
-from harness.data.folds import Rows, Split
-from harness.data.prepare import Transforms
-from harness.data.target import Target
 from harness.errors import InputError
-from harness.evidence.metrics import metric_for
-from harness.fingerprint import code_digest, digest
-from harness.models.fitting import predict_all
-from harness.search.cache import MemoryCache
+from harness.models.fitting import reads_native
+from harness.needed import Needed, find_needed
+from harness.search.data import Data, Fold, fitted_transforms, prepared, problem_of, training_of
+from harness.search.decisions import predict_and_decide
+from harness.search.progress import Pace
 from harness.selectors.base import Selector, select_all
 from harness.selectors.problem import Problem
+from harness.selectors.selection import Selection, best_first
 
-# Selecting and predicting are separate tasks, which would otherwise each prepare the fold.
-PREPARED = MemoryCache(most_bytes=2**29)
-# Folds are visited in turn, so unless all six fit, each would be evicted before its next use.
-_MAX_FOLD_BYTES = 2**29 / 6
-
-
-@dataclass(frozen=True, eq=False)
-class Data:
-    """All that is the same for every task, so that a cluster receives it once."""
-
-    columns: Columns
-    target: Target
-    rows: Rows
-    keep: Sequence[str]
-    transforms: Transforms
-    metric: str
-
-    @cached_property
-    def content_key(self) -> str:
-        return content_key(self.columns, self.target)
-
-    @cached_property
-    def key(self) -> str:
-        return digest(
-            self.content_key,
-            self.target.positive,
-            vars(self.rows),
-            self.transforms,
-            code_digest(self.transforms),
-        )
-
-    def fold(self, split: Split, seed: int) -> "Fold":
-        return Fold(split, seed, digest(self.key, split, seed))
-
-
-@dataclass(frozen=True, eq=False)
-class Fold:
-    split: Split
-    seed: int
-    key: str
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -67,79 +25,70 @@ class Failure:
     message: str
 
 
-@dataclass(frozen=True)
-class Prepared:
-    transforms: Transforms
-    train: np.ndarray
-    test: np.ndarray
-
-    @property
-    def nbytes(self) -> int:
-        return self.train.nbytes + self.test.nbytes
-
-
-def content_key(columns: Columns, target: Target) -> str:
-    return digest(
-        columns.names, columns.numbers, columns.codes, columns.levels, target.values, target.classes
-    )
-
-
-def prepared(data: Data, fold: Fold) -> Prepared:
-    if (found := PREPARED.get(fold.key)) is not None:
-        return found
-    train, test = (data.columns.take(rows) for rows in fold.split)
-    # A fold too large to hold on to still need not be fitted again.
-    transforms = PREPARED.get(f"transforms {fold.key}")
-    if transforms is None:
-        transforms = clone(data.transforms)
-        y = data.target.values[fold.split.train]
-        matrix = transforms.fit_transform(train, y, copy=False, seed=fold.seed)
-        PREPARED.put(f"transforms {fold.key}", transforms)
-    else:
-        matrix = transforms.transform(train, copy=False)
-    held_out = transforms.transform(test, copy=False) if len(test) else matrix[:0].copy()
-    found = Prepared(transforms, matrix, held_out)
-    if found.nbytes <= _MAX_FOLD_BYTES:
-        PREPARED.put(fold.key, found)
-    return found
-
-
-def problem_of(data: Data, fold: Fold, ready: Prepared, memo: dict[str, Any]) -> Problem:
-    layout, train = ready.transforms.layout_, fold.split.train
-    return Problem(
-        layout,
-        mask_of(data.keep, layout.names.tolist()),
-        data.target.take(train),
-        data.rows.take(train),
-        metric_for(data.metric, data.target),
-        fold.seed,
-        lambda: ready.train,
-        lambda: ready.transforms.observed(data.columns.take(train)),
-        memo,
-    )
+Outcome = np.ndarray | Failure
 
 
 def select_task(
-    data: Data, fold: Fold, selectors: Sequence[Selector], memo: dict[str, Any], features: int
-) -> tuple[list[Any], dict[str, Any]]:
+    data: Data,
+    fold: Fold,
+    selectors: Sequence[Selector],
+    memo: dict[str, Any],
+    features: int,
+    pace: Pace,
+) -> tuple[list[Outcome], dict[str, Any]]:
     """Each selector's subset, and the memo with what was learnt."""
-    problem = problem_of(data, fold, prepared(data, fold), dict(memo))
+
+    def progress(share: float) -> None:
+        data.local.on_progress(fold, share, pace.notice(share))
+
+    problem = problem_of(data, fold, dict(memo), progress=progress)
     if len(problem) != features:
         raise InputError(
             "transforms.derive makes a different number of features in different folds. "
             "Give its transformers a fixed output size."
         )
-    subsets = _each_or_failure(partial(select_all, problem=problem), selectors)
+
+    def subsets(selectors: Sequence[Selector]) -> list[np.ndarray]:
+        return [
+            subset
+            if len(subset) <= (data.max_features or features)
+            else capped_selection(selector, problem, data.max_features).features
+            for selector, subset in zip(selectors, select_all(selectors, problem), strict=True)
+        ]
+
+    found = _each_or_failure(subsets, selectors)
     problem.scratch.clear()  # It refers back to the problem, and would keep its matrices alive.
-    return subsets, problem.memo
+    return found, problem.memo
 
 
-def predict_task(data: Data, fold: Fold, fits: Sequence[tuple[Any, np.ndarray]]) -> list[Any]:
-    """The held-out predictions of each model on its subset of features."""
-    ready = prepared(data, fold)
-    target, layout = data.target.take(fold.split.train), ready.transforms.layout_
-    predict = partial(predict_all, X=ready.train, target=target, X_test=ready.test, seed=fold.seed)
-    found = _each_or_failure(predict, [(model, layout.columns(subset)) for model, subset in fits])
+def capped_selection(selector: Selector, problem: Problem, max_features: int | None) -> Selection:
+    """What the selector chooses, less its weakest beyond `max_features`."""
+    selection = selector.select(problem)
+    if max_features is None or len(selection.features) <= max_features:
+        return selection
+    free = np.flatnonzero(selection.support & ~problem.keep)
+    if not selection.rank[free].all():
+        raise ValueError(
+            f"the selector keeps {len(selection.features)} features and does not rank them, so it "
+            f"cannot meet search.max_features={max_features}. Choose selector=auto"
+        )
+    weakest = free[best_first(-selection.rank[free])][max_features - problem.keep.sum() :]
+    selection.drop(weakest, f"beyond search.max_features={max_features}")
+    return selection
+
+
+def predict_task(data: Data, fold: Fold, fits: Sequence[tuple[Any, np.ndarray]]) -> list[Outcome]:
+    """The held-out predictions of each model on its subset. All read the same kind of matrix."""
+    ready = prepared(data, fold, reads_native(fits[0][0]))
+    predict = partial(
+        predict_and_decide,
+        X=ready.train,
+        training=training_of(data, fold, ready.layout),
+        X_test=ready.test,
+        metric=data.metric,
+        seed=fold.seed,
+    )
+    found = _each_or_failure(predict, [(m, ready.layout.columns(subset)) for m, subset in fits])
     return [
         each
         if isinstance(each, Failure) or np.isfinite(each).all()
@@ -148,10 +97,23 @@ def predict_task(data: Data, fold: Fold, fits: Sequence[tuple[Any, np.ndarray]])
     ]
 
 
-def _each_or_failure(work: Callable[[Sequence[Any]], list[Any]], items: Sequence[Any]) -> list[Any]:
+def usable_task(data: Data, fold: Fold) -> np.ndarray:
+    return fitted_transforms(data, fold).layout_.usable
+
+
+def needed_task(data: Data, fold: Fold, fdr: float) -> Needed:
+    ready = prepared(data, fold, native=True)
+    training, keep = training_of(data, fold, ready.layout), ready.layout.mask_of(data.keep)
+    target, rows = training.target, training.rows
+    return find_needed(ready.train, ready.layout, target, rows, keep, fold.seed, fdr)
+
+
+def _each_or_failure(
+    work: Callable[[Sequence[T]], list[np.ndarray]], items: Sequence[T]
+) -> list[Outcome]:
     """`work` on all the items together; if that fails, on each alone to see which is at fault."""
     try:
-        return work(items)
+        return list(work(items))
     except (InputError, MemoryError):
         raise
     except Exception as error:

@@ -4,9 +4,10 @@ Trials are asked for in batches of a fixed size and told in order, so the result
 on the workers, and replaying a study over cached scores resumes it exactly.
 """
 
+import contextlib
 import time
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,9 +19,10 @@ from harness.data.folds import Split
 from harness.errors import RunError
 from harness.evidence.metrics import Metric, Tally
 from harness.fingerprint import seed_from
+from harness.search.data import Fold
 from harness.search.evaluator import Evaluator
-from harness.search.space import Dimension
-from harness.search.tasks import Failure, Fold
+from harness.search.plan import Tuning
+from harness.search.tasks import Failure
 from harness.selectors.base import Setting
 
 _BATCH = 4
@@ -29,7 +31,8 @@ _OPENING_TRIALS = 8
 
 @dataclass(frozen=True)
 class Tuned:
-    best: list[Setting]  # for each training set
+    folds: list[Setting]  # the best on each fold's training rows
+    final: Setting
     trials: list[dict[str, Any]]
     final_study: optuna.Study
     timed_out: bool
@@ -43,19 +46,24 @@ class _Search:
     settings: list[Setting] = field(default_factory=list)
 
 
-def tune(
-    evaluator: Evaluator,
-    metric: Metric,
-    outer: Sequence[Fold],
-    space: Mapping[str, Dimension],
-    *,
-    sampler: str,
-    trials: int,
-    timeout: float | None,
-    inner_folds: int,
-) -> Tuned:
+@contextlib.contextmanager
+def quiet_optuna() -> Iterator[None]:
+    level = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    searches = [_start(evaluator, metric, fold, sampler, inner_folds) for fold in outer]
+    try:
+        yield
+    finally:
+        optuna.logging.set_verbosity(level)
+
+
+@quiet_optuna()
+def tune(evaluator: Evaluator, tuning: Tuning) -> Tuned:
+    plan, metric, space = evaluator.plan, evaluator.data.metric, tuning.space
+    trials, timeout = tuning.trials, tuning.timeout
+    searches = [
+        _start(evaluator, metric, fold, tuning.sampler, tuning.inner_folds)
+        for fold in (*plan.folds, plan.final)
+    ]
     started, done, records = time.monotonic(), 0, []
     while done < trials and not (done and timeout and time.monotonic() - started > timeout):
         evaluator.listener.progress("Tuning", done, trials)
@@ -71,8 +79,8 @@ def tune(
     if not all(search.study.get_trials(False, [TrialState.COMPLETE]) for search in searches):
         cause = next(record["error"] for record in records if record["error"])
         raise RunError(f"Every trial of a fold failed. The first: {cause}")
-    best = [search.settings[search.study.best_trial.number] for search in searches]
-    return Tuned(best, records, searches[-1].study, timed_out=done < trials)
+    *best, final = (search.settings[search.study.best_trial.number] for search in searches)
+    return Tuned(best, final, records, searches[-1].study, timed_out=done < trials)
 
 
 def _start(evaluator: Evaluator, metric: Metric, outer: Fold, sampler: str, count: int) -> _Search:

@@ -1,0 +1,58 @@
+"""The models that a search fits: the one that is given, or both families of `model=auto`."""
+
+from collections.abc import Collection
+from typing import Any
+
+from sklearn.linear_model import Ridge
+
+from harness.data.target import Target
+from harness.errors import InputError, require_one_of, suggest
+from harness.models import Booster, Logistic, TunedLinear
+from harness.models.fitting import linear_model
+
+FAMILY = "model"  # the key of a setting that says which model it is for
+FAMILIES = ("linear", "boosting")
+_NAMES = {
+    Booster: ("boosting", "boosted trees"),
+    TunedLinear: ("linear", "tuned linear model"),
+    Ridge: ("linear", "ridge regression"),
+    Logistic: ("linear", "logistic regression"),
+}
+
+
+def models_for(model: Any, keys: Collection[str], target: Target) -> dict[str, Any]:
+    """By short name. `keys` are those that will be set on the model, such as "model.alpha"."""
+    if model is None or isinstance(model, str):
+        model = model or "auto"
+        require_one_of("model", model, ("auto", *FAMILIES))
+        if model == "auto":
+            model = family_for([key.split(".")[1] for key in keys], target)
+        if model is None:
+            return {"linear": TunedLinear(), "boosting": Booster()}
+        model = linear_model(target) if model == "linear" else Booster()
+    return {model_names(model)[0]: model}
+
+
+def family_for(parameters: Collection[str], target: Target) -> str | None:
+    """The model that `parameters` choose under `model=auto`; None if both families take them."""
+    models = TunedLinear(), Booster(), linear_model(target)
+    tuned, booster, plain = (set(model.get_params()) for model in models)
+    if tuned & booster >= set(parameters):
+        return None
+    if booster >= set(parameters):
+        return "boosting"
+    if plain >= set(parameters):
+        return "linear"
+    known = sorted(tuned | booster | plain)
+    for name in parameters:
+        if name not in known:
+            raise InputError(f"model.{name} is no key of model=auto. {suggest(name, known)}")
+    raise InputError(
+        f"No one model takes all of {', '.join(f'model.{name}' for name in parameters)}. "
+        "Give the keys of model=linear or those of model=boosting."
+    )
+
+
+def model_names(model: Any) -> tuple[str, str]:
+    """The short name, and the words for a summary."""
+    return _NAMES.get(type(model), (type(model).__name__,) * 2)
