@@ -134,18 +134,17 @@ def searched(world: DependentWorld, seed: int, model: Any) -> tuple[SubsetSearch
         path = Path(folder) / "table.csv"
         world.table(np.random.default_rng(seed)).to_csv(path, index=False)
         data = load_dataset(DatasetSpec(path=path, target="y"))
-    search = SubsetSearch(FTestSelector(), model, k=KS, task=data.task, n_jobs=1)
-    search.fit(data.X, data.y, groups=data.groups, time=data.time, copies=data.copies)
+    search = SubsetSearch(FTestSelector(), model, k=KS, fdr=None, n_jobs=1).fit_dataset(data)
     return search, data.groups is not None or data.time is not None
 
 
 def trial(world: DependentWorld, seed: int, model: Any) -> tuple[dict[str, Any], pd.DataFrame]:
     null, is_found = searched(replace(world, signal=0), seed, model)
     search, _ = searched(world, seed, model)
-    result, candidates = search.findings_.result, search.candidates_.set_index("size")
+    candidates = search.candidates_.set_index("size")
     row = {"found": is_found, "false win": null.candidates_["beats_baseline"].any()}
     row |= {"power": search.beats_baseline_, "size": len(search.selected_)}
-    for name, estimate in (("score", search.score_), ("cost", result["cost"] or {})):
+    for name, estimate in (("score", search.score_), ("cost", search.cost_ or {})):
         row |= {f"{name} {end}": estimate.get(end, np.nan) for end in ("low", "high")}
     return row, candidates[["score", "cost"]]
 

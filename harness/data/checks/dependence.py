@@ -17,7 +17,7 @@ from harness.data.checks.entities import (
 )
 from harness.data.checks.probe import Probe
 from harness.data.checks.series import ROW_ORDER, found_times, serial_order, sorted_dates
-from harness.data.checks.times import is_calendar, times_of, with_parts
+from harness.data.checks.times import times_of, with_parts
 from harness.data.folds import MIN_PANEL_PERIODS
 from harness.data.names import has_id_name
 from harness.data.notes import Note, count, override
@@ -125,10 +125,12 @@ def _search(
     if panel := (date and find_panel(candidates, date)) or find_panel(candidates):
         entity, period = panel
         times, columns = found_times(probe, period)
-        if is_calendar(times) and entity.divides(period):
+        if period in probe.calendars and entity.divides(period):
             return _Found(None, with_parts(times, entity.labels), columns)
         # A patient's visits are numbered from their own start, and are no shared time.
-        are_visits = subjects and subjects.names[0].lower() != "id" and not is_calendar(times)
+        are_visits = (
+            subjects and subjects.names[0].lower() != "id" and period not in probe.calendars
+        )
         if not are_visits and (may_group or times.nunique() >= MIN_PANEL_PERIODS):
             return _Found(entity if may_group else None, times, columns)
     entity = subjects or (find_subjects(candidates, len(distinct)) if may_group else None)

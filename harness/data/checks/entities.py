@@ -16,7 +16,7 @@ from harness.data.checks.likeness import (
     serial_correlation,
 )
 from harness.data.checks.probe import MAX_ROWS, Probe
-from harness.data.checks.times import are_ordered_labels, is_calendar, is_date, is_even, is_year
+from harness.data.checks.times import are_ordered_labels, is_date, is_even, is_year
 from harness.data.folds import MIN_PANEL_PERIODS
 from harness.data.names import name_words
 
@@ -47,7 +47,7 @@ class Grouping:
     names: tuple[str, ...]
     is_named: bool = False
 
-    @property
+    @cached_property
     def is_trait(self) -> bool:
         """A measurement that stands in for an id, and so is still a feature."""
         return not (self.is_named or is_label(self.labels))
@@ -129,16 +129,16 @@ class Grouping:
 
         Chance agreements are about Poisson, so none where 10 are due has a chance of e^-10.
         """
+        if name in self.names or self.probe.levels(name) * self.levels < len(self._codes) / 2:
+            return False
         codes, rows = self.probe.codes(name)[self._rows], len(self._rows)
-        if (
-            name in self.names
-            or codes.min() < 0
-            or self.probe.levels(name) * self.levels < rows / 2
-        ):
+        if codes.min() < 0:
             return False
         due = _pairs(self._group) * _pairs(codes) / (rows * (rows - 1) / 2)
-        cells = pd.factorize(self._group * len(self._codes) + codes)[0]
-        return due >= 10 and _pairs(cells) <= due / 20
+        cells = np.sort(self._group * len(self._codes) + codes)
+        # Counting neighbours is quick, and misses only pairs among three or more.
+        is_rare = due >= 10 and np.count_nonzero(cells[1:] == cells[:-1]) <= due / 20
+        return is_rare and _pairs(pd.factorize(cells)[0]) <= due / 20
 
     def _along(self, period: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The target and the features, the rows' times, and their order by group and time."""
@@ -222,13 +222,14 @@ def find_panel(candidates: list[Grouping], time: str | None = None) -> tuple[Gro
 
 def _periods(entity: Grouping, time: str | None) -> Iterator[tuple[tuple[float, ...], str]]:
     """A calendar is a period as it stands. Other numbers must fill a grid, and values persist."""
-    if not is_label(entity.labels) or is_year(entity.labels):
+    probe = entity.probe
+    if entity.is_trait or (probe.calendars.issuperset(entity.names) and entity.levels < 200):
         return
-    for name in entity.probe.repeating if time is None else [time]:
-        column = entity.probe.frame[name]
-        if name in entity.names or name not in entity.probe.repeating:
+    for name in probe.repeating:
+        if time not in (None, name):
             continue
-        periods, is_dated = entity.probe.levels(name), name == time or is_calendar(column)
+        column = probe.columns[name]
+        periods, is_dated = probe.levels(name), name == time or name in probe.calendars
         is_long = periods >= MIN_PANEL_PERIODS
         if is_dated:
             is_possible = is_long or entity.levels >= 2 * MIN_SUBJECTS

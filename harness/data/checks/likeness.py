@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.ndimage import uniform_filter1d
 from scipy.sparse import csr_array
 from scipy.special import fdtrc, ndtri
 
@@ -54,13 +55,14 @@ def wanders(ranks: np.ndarray) -> bool:
     """Whether these columns, together, change direction too seldom to be noise about a curve.
 
     Independent values turn at 2/3 of the steps, with variance (16n - 29)/90, and a random walk
-    at 1/2 (the turning point test). A sort key only adds a curve, which leaves the 2/3.
+    at 1/2 (the turning point test). A sort key only adds a curve, whose local slope is taken off.
     """
     turns = chances = variance = 0.0
     for column in ranks.T:
-        steps = np.sign(np.diff(column))
+        steps = np.diff(column)
         steps = steps[steps != 0]
         if len(steps) > 1:
+            steps = np.sign(steps - uniform_filter1d(steps, max(15, len(steps) // 10)))
             turns += np.count_nonzero(np.diff(steps))
             chances += len(steps) - 1
             variance += (16 * (len(steps) + 1) - 29) / 90

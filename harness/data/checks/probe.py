@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from harness.data.checks.likeness import ranks_of
+from harness.data.checks.times import is_date, is_year
 
 MAX_ROWS = 10_000
 _MAX_WITNESSES = 40
@@ -32,6 +33,14 @@ class Probe:
         typed = np.flatnonzero([dtype.kind != "f" for dtype in self.frame.dtypes])[:_EDGE]
         edges = np.r_[: min(_EDGE, width), max(0, width - _EDGE) : width]
         return {name: self.frame[name] for name in self.frame.columns[np.union1d(edges, typed)]}
+
+    @cached_property
+    def target(self) -> pd.Series:
+        return pd.Series(np.zeros(len(self.frame))) if self.y is None else self.y
+
+    @cached_property
+    def calendars(self) -> set[str]:
+        return {name for name, each in self.columns.items() if is_date(each) or is_year(each)}
 
     @cached_property
     def repeating(self) -> list[str]:
@@ -61,7 +70,7 @@ class Probe:
         return self._codes[name][1]
 
     def ranks(self, rows: np.ndarray, names: list[str]) -> np.ndarray:
-        """Of the target (zeros without one), and then of the witnesses `names`."""
+        """Of the target, and then of the witnesses `names`."""
         if len(self.frame) > MAX_ROWS:
             return self._ranked(rows, names)
         ranks = self._all_ranks[np.ix_(rows, [0, *(1 + self.witnesses.index(n) for n in names)])]
@@ -75,5 +84,4 @@ class Probe:
         return self._ranked(np.arange(len(self.frame)), self.witnesses)
 
     def _ranked(self, rows: np.ndarray, names: list[str]) -> np.ndarray:
-        target = pd.Series(np.zeros(len(rows))) if self.y is None else self.y.iloc[rows]
-        return ranks_of([target, *(self.frame[name].iloc[rows] for name in names)])
+        return ranks_of([self.target.iloc[rows], *(self.frame[name].iloc[rows] for name in names)])

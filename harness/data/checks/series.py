@@ -8,6 +8,7 @@ import pandas as pd
 from harness.data.checks.likeness import (
     as_numbers,
     clustering,
+    ranks_of,
     serial_correlation,
     sortedness,
     wanders,
@@ -60,7 +61,7 @@ def serial_order(probe: Probe, distinct: np.ndarray) -> tuple[pd.Series, list[st
         order = distinct[np.lexsort((ties, values[name][distinct]))]
         if _is_series(probe, order, counters, may_be_curve=True):
             return found_times(probe, name)
-    if not _is_series(probe, distinct, counters, any(is_date(probe.columns[n]) for n in followed)):
+    if not _is_series(probe, distinct, counters, any(n in probe.calendars for n in followed)):
         return None
     for name in followed:
         column = probe.columns[name]
@@ -108,8 +109,13 @@ def _is_series(probe: Probe, order: np.ndarray, counters: list[str], may_be_curv
     names = [name for name in probe.witnesses if name not in counters]
     ranks = probe.ranks(order, names)
     is_key = np.array([_is_sort_key(each) for each in ranks.T])
+    if names and not counters and all(map(_is_factor, ranks.T[1:])):
+        return False
     is_number = np.array([True, *(probe.frame[name].dtype != "category" for name in names)])
-    moves = is_number & ~is_key & (np.mean(np.diff(ranks, axis=0) != 0, axis=0) > 0.5)
+    moves = is_number & (np.mean(np.diff(ranks, axis=0) != 0, axis=0) > 0.5)
+    columns = [probe.target, *(probe.frame[name] for name in names)]
+    if _grow_apart([as_numbers(columns[at].iloc[order]) for at in np.flatnonzero(moves & is_key)]):
+        return True
     rest = ranks
     for key in ranks.T[is_key]:
         # The response to a factor that cycles through its levels is no wandering.
@@ -136,12 +142,37 @@ def _is_sort_key(values: np.ndarray) -> bool:
     """Sorted, perhaps within another key, or with each value's rows in a run or two."""
     values = values[~np.isnan(values)]
     runs, levels = np.count_nonzero(np.diff(values)) + 1, len(pd.unique(values))
-    if levels < 2:
-        return False
     # A column that mostly rises and yet gets nowhere starts again with each level of another.
-    progress = abs(np.corrcoef(values, np.arange(len(values)))[0, 1])
-    is_sorted = sortedness(values) >= (0.75 if progress < 0.5 else NEARLY_SORTED)
-    return is_sorted or runs <= 2 * levels <= len(values) / 4
+    share = sortedness(values)
+    is_sorted = share >= NEARLY_SORTED or (share >= 0.75 and _progress(values) < 0.5)
+    return levels > 1 and (is_sorted or runs <= 2 * levels <= len(values) / 4)
+
+
+def _progress(values: np.ndarray) -> float:
+    """The size of the rank correlation with the position."""
+    position = np.linspace(-1, 1, len(values))
+    return float(abs(ranks_of([pd.Series(values)])[:, 0] @ position) / len(values) / position.std())
+
+
+def _is_factor(values: np.ndarray) -> bool:
+    """Levels with equally many rows, as in a designed experiment."""
+    sizes = np.unique(values, return_counts=True)[1]
+    return bool(sizes.min() == sizes.max() > 1)
+
+
+def _grow_apart(columns: list[np.ndarray]) -> bool:
+    """Independent rows can be sorted by two columns at once only if one follows from the other.
+
+    Their steps are then large and small together.
+    """
+    rising = [each for each in columns if sortedness(each) >= NEARLY_SORTED]
+    # One that starts again is sorted only within another.
+    rising = [each for each in rising if _progress(each) > 0.9]
+    if len(rising) < 2 or len(rising[0]) < 30:
+        return False
+    changes = ranks_of(pd.Series(np.diff(np.abs(np.diff(each)))) for each in rising)
+    changes = changes[:, changes.any(axis=0)]
+    return bool((changes.T @ changes / len(changes) < 0.3).any())
 
 
 def _left_unexplained(ranks: np.ndarray) -> float:

@@ -32,10 +32,6 @@ def is_year(column: pd.Series) -> bool:
     return bool(column.min() >= 1700 and column.max() <= 2100 and is_even(column))
 
 
-def is_calendar(column: pd.Series) -> bool:
-    return is_date(column) or is_year(column)
-
-
 def is_even(column: pd.Series) -> bool:
     """Most gaps between its values are the same, to a tenth, as months are."""
     gaps = np.diff(np.sort(column.dropna().unique().astype(column.dtype))).astype(float)
