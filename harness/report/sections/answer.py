@@ -27,7 +27,8 @@ def answer(run: Run) -> dict[str, Any]:
     warnings = [note["message"] for note in result["warnings"]]
     if (more := len(warnings) - _MAX_WARNINGS) > 0:
         warnings[_MAX_WARNINGS:] = [f"And {more:,} more, in result.json."]
-    sure = "Scores come from rows that the model had not seen, and each limit is 95% sure."
+    sure = "The baseline is a guess that uses no columns. "
+    sure += "Scores come from rows that the model had not seen, and limits are 95% sure."
     return {
         "about": heading(result),
         "verdict": verdict_parts(result, run.candidates),

@@ -12,7 +12,7 @@ from harness.report.blocks import Block, Chart, Matrix, Table
 from harness.report.drawing import PALETTE, add_legend, distinct_labels, legend_room
 from harness.runs.wording import short_number
 
-_MAX_CLASSES, _MAX_NAMED, _MAX_MISTAKES = 20, 5, 10
+_MAX_CLASSES, _MAX_NAMED, _MAX_MISTAKES, _MAX_LISTED = 20, 5, 10, 200
 _AXES = {
     "roc": ("false_alarms", "recall", "false alarms, as a share of the others", "share found"),
     "precision_recall": ("recall", "precision", "share found (recall)", "share right (precision)"),
@@ -29,7 +29,7 @@ def class_blocks(target: Target, predictions: np.ndarray, are_chances: bool) -> 
     largest = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     blocks: list[Block] = [_confusion(target, decided, names, np.sort(largest[:_MAX_CLASSES]))]
     if target.n_classes > _MAX_NAMED:
-        blocks += _mistakes(target, decided, names)
+        blocks += [_by_class(target, decided, names, largest), *_mistakes(target, decided, names)]
     if len(largest) > 1:
         shown = [target.positive] if target.n_classes == 2 else largest[: len(PALETTE)]
         blocks += _ranking_charts(target, scores, {names[code]: code for code in shown})
@@ -49,6 +49,11 @@ def _confusion(target: Target, decided: np.ndarray, names: list[str], shown: np.
     counts = counts[:-1, : len(shown) + has_others]
     unit = "count rows" if target.weights is None else "add up the rows' weights"
     note = f"Cells {unit}, and are shaded by their share of the actual class."
+    if len(shown) == len(names) == 2:
+        at = target.positive
+        hits, actual, called = counts[at, at], counts[at].sum(), counts[:, at].sum()
+        note += f" Of the class {names[at]}, {hits / actual:.0%} is found"
+        note += f", and {hits / called:.0%} of the alarms are right." if called else "."
     if len(shown) < len(names):
         note += f" The {len(shown)} largest of {len(names):,} classes are shown."
     return Matrix(
@@ -64,6 +69,26 @@ def _confusion(target: Target, decided: np.ndarray, names: list[str], shown: np.
         down="actual",
         numbered=numbered,
     )
+
+
+def _by_class(target: Target, decided: np.ndarray, names: list[str], largest: np.ndarray) -> Table:
+    weights = target.row_weights
+    hits = np.bincount(target.values, weights * (decided == target.values), len(names))
+    actual, called = (np.bincount(each, weights, len(names)) for each in (target.values, decided))
+    rows = [
+        [
+            names[code],
+            short_number(actual[code]),
+            f"{hits[code] / actual[code]:.0%}",
+            f"{hits[code] / called[code]:.0%}" if called[code] else "",
+        ]
+        for code in largest[:_MAX_LISTED]
+    ]
+    note = "Found: the share of a class that is recognised. Right: of the rows given that class."
+    if len(rows) < len(largest):
+        note += f" The {len(rows)} largest of {len(largest):,} classes."
+    headers = ["Class", "Rows" if target.weights is None else "Weight", "Found", "Right"]
+    return Table("Class by class", headers, "wrrr", rows, note)
 
 
 def _mistakes(target: Target, decided: np.ndarray, names: list[str]) -> list[Table]:

@@ -33,15 +33,15 @@ def _by_fold(result: Result) -> Figure:
     folds = result["validation"]["by_fold"]
     x = np.arange(1, len(folds) + 1)
     own, baseline = (np.array([f[key] for f in folds], float) for key in ("score", "baseline"))
-    figure, axes = canvas(2.5, left=0.9, top=legend_room(2))
+    figure, axes = canvas(2.5, left=0.9, top=legend_room(2 * _shows_baseline(result)))
     axes.plot(x, own, "o", color=BLUE, ms=6, label="selected", zorder=3)
     if _shows_baseline(result):
         axes.vlines(x, own, baseline, color=FAINT)
         axes.plot(x, baseline, "s", color=GREY, mfc="white", ms=6, label=result["baseline_label"])
+        add_legend(figure)
     axes.set_xticks(x[:: -(-len(x) // 10)])
     axes.set(xlabel="fold", xlim=(0.5, len(x) + 0.5))
     plots.score_axis(axes, f"{result['metric_label']} ({direction(result)})")
-    add_legend(figure)
     return figure
 
 

@@ -1,5 +1,6 @@
 """The subsets that were tried: their table, and each one's columns to step through and print."""
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -37,6 +38,9 @@ def sizes(run: Run) -> Sizes | None:
         return None
     if not keys:
         shown = shown.sort_values("n_features", kind="stable")
+    # Names keep the order of the list at the top of the page, from one subset to the next.
+    place = dict(zip(run.features["feature"].tolist(), itertools.count()))
+    shown = shown.assign(features=[sorted(own, key=place.__getitem__) for own in shown["features"]])
     rows, start = shown.to_dict("records"), int(np.argmax(shown["picked"]))
     most = min(MAX_NAMES, _MAX_LISTED // len(rows))
     names = list(dict.fromkeys(name for row in rows for name in row["features"][:most]))
