@@ -62,10 +62,14 @@ def cost_texts(result: Result, row: Mapping[Any, Any]) -> tuple[str, str]:
     return score_text(result, row["cost"], signed=True), interval(ends, typical_score(result))
 
 
+def question(result: Result) -> str:
+    """The yes-or-no column of the candidates that a reader is shown."""
+    asks_more = result["beats_baseline"] and result.get("adds_to_kept") is not None
+    return "adds_to_kept" if asks_more else "beats_baseline"
+
+
 def outcome(result: Result, row: Mapping[Any, Any]) -> str:
-    """Whether it beats the baseline. For the delivered subset, the verdict has the last word."""
-    beats = result["beats_baseline"] if row["picked"] else row["beats_baseline"]
-    return "failed" if row["error"] else "yes" if beats else "no"
+    return "failed" if row["error"] else "yes" if row[question(result)] else "no"
 
 
 def marks(row: Mapping[Any, Any]) -> str:

@@ -3,12 +3,12 @@
 from rich.table import Table
 
 from harness.runs import layout, subsets
-from harness.runs.columns import directions
 from harness.runs.plain_text import Passage, as_string, notes, table, text
 from harness.runs.reading import Run
 from harness.runs.verdict import verdict_parts
 from harness.runs.wording import (
     Result,
+    directions,
     heading,
     interval,
     key_label,
@@ -61,7 +61,7 @@ def _columns(run: Run) -> list[str]:
     """The selected columns and the needed ones, each named once."""
     result = run.result
     kept, selected = set(result["dataset"]["keep"]), set(result["selected"])
-    signs = {name: f" ({sign})" for name, sign in directions(run).items()}
+    signs = {name: f" ({sign})" for name, sign in directions(run.details).items()}
 
     def named(name: str) -> str:
         return name + (" (kept)" if name in kept else signs.get(name, ""))
@@ -102,7 +102,13 @@ def _subsets(run: Run) -> list[Passage]:
     ]
     costs = ["cost", f"against all\n{result['n_features']:,} [95%]"] * with_costs
     headers = [" ".join(map(key_label, group)) for group in grouped]
-    headers += ["columns", _narrow(result["metric_label"]), *costs, "beats\nbaseline", ""]
+    headers += [
+        "columns",
+        _narrow(result["metric_label"]),
+        *costs,
+        subsets.question(result).replace("_", "\n", 1).replace("_", " "),
+        "",
+    ]
     align = "w" * len(grouped) + "rr" + "rw" * with_costs + "lw"
     remarks = [subsets.pick_note(run)]
     if len(shown) < len(subsets.contenders(run)):

@@ -11,6 +11,7 @@ from harness.runs.wording import (
     featureless,
     format_number,
     interval,
+    needed_names,
     percent,
     reference_label,
     score_phrase,
@@ -93,7 +94,7 @@ def _estimate(result: Result, value: float, low: float, high: float) -> str:
     return f"about {about} (between {least} and {most})"
 
 
-def _cost(result: Result) -> str:
+def _cost(result: Result, as_share: bool = True) -> str:
     dropped = result["n_features"] - len(result["selected"])
     if not dropped:
         return ""
@@ -102,16 +103,16 @@ def _cost(result: Result) -> str:
     if not result.get("cost"):
         return ""
     others = "one" if dropped == 1 else f"{dropped:,}"
-    return f"Dropping the other {others} {cost_phrase(result['cost'], result)}."
+    return f"Dropping the other {others} {_cost_phrase(result['cost'], result, as_share)}."
 
 
-def cost_phrase(cost: Mapping[str, Any], result: Result) -> str:
+def _cost_phrase(cost: Mapping[str, Any], result: Result, as_share: bool = True) -> str:
     """As a share of the gain if there is one to share, and otherwise in the metric's units."""
     label = result["metric_label"]
     if cost["high"] < 0:
         gained = _estimate(result, -cost["value"], -cost["high"], -cost["low"])
         return f"improves {label} by {gained}"
-    if cost.get("share") is None or cost.get("share_high") is None:
+    if not as_share or cost.get("share") is None or cost["share_high"] > 1:
         value, high = (score_text(result, cost[key]) for key in ("value", "high"))
         unit = f"in {label}"
     else:
@@ -125,7 +126,7 @@ def _needed(result: Result) -> str:
     if result.get("needed") is None:
         return ""
     chosen = set(result["selected"]) - set(result["dataset"]["keep"])
-    needed = len(chosen & {name for cluster in result["needed"] for name in cluster})
+    needed = len(chosen & needed_names(result))
     if not chosen:
         return ""
     added = " added" if result["dataset"]["keep"] else ""
@@ -141,7 +142,7 @@ def _nothing_adds(result: Result) -> list[str]:
     lead = f"Nothing is shown to add to the {count(kept, 'kept column')}."
     added = len(result["selected"]) - kept
     if not added or not alone:
-        return [lead, _scores(result, "Its" if kept == 1 else "Their") + ".", _cost_of_none(result)]
+        return [lead, _scores(result, "Its" if kept == 1 else "Their") + ".", _cost(result, False)]
     gain = _estimate(result, alone["gain"], alone["low"], alone["high"])
     return [
         lead,
@@ -149,12 +150,6 @@ def _nothing_adds(result: Result) -> list[str]:
         + f": a gain of {gain}.",
         "More rows would narrow that range." if alone["high"] > 0 else "",
     ]
-
-
-def _cost_of_none(result: Result) -> str:
-    """With nothing added there is no gain, so the cost cannot be a share of it."""
-    cost = result.get("cost")
-    return _cost({**result, "cost": cost and {**cost, "share": None}})
 
 
 def _random_does_better(result: Result) -> list[str]:
@@ -167,14 +162,15 @@ def _random_does_better(result: Result) -> list[str]:
         f"for the {result['baseline_label']}.",
         "The selector probably favours columns that repeat each other, or that suit another "
         f"model. Try {remedy}.",
-        _cost({**result, "cost": result.get("cost") and {**result["cost"], "share": None}}),
+        _cost(result, as_share=False),
     ]
 
 
 def _no_win(result: Result, another_wins: bool) -> list[str]:
     references, size = result["references"], len(result["selected"])
     unbeaten = [name for name in featureless(result) if references[name]["verdict"] != "better"]
-    rival = unbeaten[0] if unbeaten else "baseline"
+    rival = next((name for name in ("baseline", result.get("rival")) if name in unbeaten), None)
+    rival = rival or next(iter(unbeaten), "baseline")
     subject = "The selected subset is not" if another_wins else "No subset is"
     lead = f"{subject} shown to beat the {result['baseline_label']}."
     if rival != "baseline":
@@ -239,7 +235,7 @@ def _against_current(result: Result) -> str:
         return ""
     today = f"The list in use today scores {score_text(result, current['value'])}"
     gain, low, high = current["gain"], current["low"], current["high"]
-    if not (gain or low or high) or set(result["dataset"]["current"]) == set(result["selected"]):
+    if current["verdict"] == "same" or set(result["dataset"]["current"]) == set(result["selected"]):
         return "This is the list in use today."
     if gain >= 0:
         return f"{today}; the new one gains {_estimate(result, gain, low, high)}."
@@ -268,6 +264,6 @@ def winner_parts(group: Mapping[str, Any]) -> list[str]:
         f"{format_number(baseline['value'], like)} for the baseline{allowing}.",
     ]
     if winner["beats_baseline"] and winner.get("cost"):
-        parts.append(f"Dropping the other columns {cost_phrase(winner['cost'], result)}.")
+        parts.append(f"Dropping the other columns {_cost_phrase(winner['cost'], result)}.")
     leak = leak_sentence(group["runs"][0]["warnings"], winner["selected"])
     return [*parts, leak] if leak else parts

@@ -130,6 +130,16 @@ def rivals(result: Result) -> dict[str, Any]:
     return {name: own for name, own in references if name not in same and own["verdict"] != "same"}
 
 
+def needed_names(result: Result) -> set[str]:
+    return {name for cluster in result.get("needed") or () for name in cluster}
+
+
+def directions(details: Mapping[str, Any]) -> dict[str, str]:
+    """`+` or `-`, for each selected column that moves the prediction one way only."""
+    effects = details.get("effects") or ()
+    return {each["name"]: each["direction"] for each in effects if each["direction"] in ("+", "-")}
+
+
 def reference_label(result: Result, name: str) -> str:
     kept = len(result["dataset"]["keep"])
     size = f"{kept} + {len(result['selected']) - kept}" if kept else f"{len(result['selected']):,}"

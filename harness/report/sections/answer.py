@@ -3,15 +3,16 @@
 from typing import Any
 
 from harness.report.blocks import Cell, Name, Names, Table, names_to_copy
-from harness.runs.columns import directions, needed_names
 from harness.runs.reading import Run
 from harness.runs.verdict import is_recommended, nothing_adds, verdict_parts
 from harness.runs.wording import (
     Result,
+    directions,
     heading,
     interval,
     method_sentence,
     metric_meaning,
+    needed_names,
     reference_label,
     rivals,
     score_text,
@@ -42,7 +43,11 @@ def answer(run: Run) -> dict[str, Any]:
 
 def _selected(run: Run) -> Names:
     result = run.result
-    kept, needed, signs = set(result["dataset"]["keep"]), needed_names(result), directions(run)
+    kept, needed, signs = (
+        set(result["dataset"]["keep"]),
+        needed_names(result),
+        directions(run.details),
+    )
     title, selected, notes = "Columns to keep", result["selected"], []
     if result["beats_baseline"] and nothing_adds(result):
         selected = [name for name in selected if name in kept]

@@ -66,8 +66,8 @@ class ScoreCurve:
     def of(cls, run: Run, table: pd.DataFrame) -> "ScoreCurve":
         result, key = run.result, run.swept_keys[0]
         sign = 1 if result["higher_is_better"] else -1
-        beats = [subsets.outcome(result, row) == "yes" for row in table.to_dict("records")]
-        shows_cost = all(beats) and subsets.has_costs(run) and _all_columns(result) is not None
+        has_costs = subsets.has_costs(run) and _all_columns(result) is not None
+        shows_cost = has_costs and bool(table["beats_baseline"].all())
         if shows_cost:
             ends = [table["cost"] - table[end] for end in ("cost_low", "cost_high")]
         else:
@@ -81,7 +81,6 @@ class ScoreCurve:
         points = table.assign(
             x=x,
             leads=table.index.isin(leaders),
-            beats=beats,
             best=table["best"] & ~table["picked"],
             below=band.min(axis=0),
             above=band.max(axis=0),
@@ -124,7 +123,7 @@ class ScoreCurve:
         others = points[~points["leads"]].head(plots.MAX_POINTS)
         axes.plot(others["x"], others["score"], "o", color=PALE, ms=3)
         axes.plot(curve["x"], curve["score"], color=BLUE)
-        for beats, own in curve.groupby("beats"):
+        for beats, own in curve.groupby("beats_baseline"):
             face = BLUE if beats else "white"
             axes.plot(own["x"], own["score"], "o", color=BLUE, mfc=face, ms=4.5, zorder=3)
         for line in lines:

@@ -78,8 +78,12 @@ def _description(result: Result, row: Row, most: int) -> str:
     cost, spread = subsets.cost_texts(result, row)
     if cost:
         text += f" Cost against all {result['n_features']:,} columns: {cost} {spread}."
-    if subsets.outcome(result, row) == "no":
+    if not row["beats_baseline"]:
         text += " Not shown to beat the baseline."
+    elif subsets.outcome(result, row) == "no" and row["n_features"] > len(
+        result["dataset"]["keep"]
+    ):
+        text += " Not shown to add to the kept columns."
     if row["n_features"] > most:
         text += f" Only the first {most:,} are shown and copied; {layout.CANDIDATES} has all."
     return text
@@ -114,7 +118,8 @@ def _table(run: Run, rows: list[Any], keys: list[str], marked: int) -> Table:
         notes.append(f"{layout.CANDIDATES} has all {len(run.candidates):,} candidates.")
     wide = len("".join(map(key_label, keys))) > 9 or len(keys) > 2
     columns, note = "r" * len(keys) + "rrrl", " ".join(notes).strip()
-    return Table("Subsets tried", [*headers, "Beats baseline"], columns, cells, note, marked, wide)
+    headers.append(subsets.question(result).replace("_", " ").capitalize())
+    return Table("Subsets tried", headers, columns, cells, note, marked, wide)
 
 
 def _printed(rows: list[Any], keys: list[str]) -> Table:
