@@ -1,4 +1,6 @@
 import re
+import shlex
+from html import unescape
 
 import pandas as pd
 
@@ -7,22 +9,38 @@ from harness.report.comparison_page import write_comparison_page
 from harness.runs.comparison import compare
 
 CHARTS = ["ranking", "curves", "pareto", "agreement"]
+QUICK = ("model=linear", "n_jobs=1")
 
 
-def test_a_sweep_draws_one_page_and_its_jobs_on_demand(cli, tmp_path):
-    outcome = cli("-m", "selector=rfe,f_test", "n_jobs=1", "report=true")
-    sweep = outcome.run.parent
-    assert list(sweep.rglob("report.html")) == [sweep / "report.html"]
-    assert re.findall(r'data-chart="(\w+)"', (sweep / "report.html").read_text("utf-8")) == CHARTS
-    assert cli("report", sweep / "1").status == 0
+def test_a_sweep_links_to_a_page_for_every_run(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("harness.report.comparison_page._MAX_RUNS_DRAWN", 1)
+    sweep = cli("-m", *QUICK, "selector=rfe,f_test", "selector.k=1,5", "report=true").run.parent
+    page = (sweep / "report.html").read_text("utf-8")
+    assert re.findall(r'data-chart="(\w+)"', page) == CHARTS
+    links = re.findall(r'<a [^>]*href="(.*?)"', page)
+    assert sorted(links) == [f"{job}/report.html" for job in range(4)]
+    leader, *_, last = ((sweep / link).read_text("utf-8") for link in links)
+    assert ("data-chart" in leader, "data-chart" in last) == (True, False)
+    command = shlex.split(unescape(re.search("<pre>(.*?)</pre>", last)[1]))
+    assert cli(*command[3:]).status == 0
+    assert "data-chart" in (sweep / links[-1]).read_text("utf-8")
     assert cli("report", sweep, "--figures", "paper").status == 0
-    assert 'href="1/report.html"' in (sweep / "report.html").read_text("utf-8")
     assert {file.stem for file in (tmp_path / "paper").iterdir()} == set(CHARTS)
 
 
+def test_identical_runs_share_a_row_that_has_their_cost(cli):
+    outcome = cli("-m", *QUICK, "selector=f_test,mrmr", "selector.k=1", "report=true")
+    page = (outcome.run.parent / "report.html").read_text("utf-8")
+    rows = page.partition("<tbody>")[2].partition("</tbody>")[0]
+    assert (rows.count("<tr"), rows.count("<a ")) == (1, 2)
+    cost = f"{outcome.result['cost']['value']:+.2f}"
+    assert cost in rows
+    assert cost in outcome.out
+
+
 def test_unlike_and_failed_runs_are_set_apart(cli, tmp_path, awkward_table):
-    cli(*awkward_table, "selector=none")
-    cli("selector=f_test", "selector.threshold=1e9", "n_jobs=1")
+    cli(*awkward_table, "selector=none", "model=linear")
+    cli("selector=f_test", "selector.threshold=1e9", *QUICK)
     cli("selector=f_test", "selector.k=-1")
     assert cli("compare", "--html", "new/page.html").status == 0
     page = (tmp_path / "new" / "page.html").read_text("utf-8")
@@ -41,7 +59,7 @@ def test_failed_runs_alone_still_make_a_page(cli, tmp_path):
 
 
 def test_500_runs_fit_in_one_page(cli, tmp_path):
-    comparison = compare([cli("selector=f_test", "n_jobs=1").run])
+    comparison = compare([cli("selector=f_test", *QUICK).run])
     comparison["groups"][0]["runs"] *= 500
     write_comparison_page(comparison, tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text("utf-8")
