@@ -240,7 +240,7 @@ def test_the_band_clears_the_baseline_just_where_the_table_says_yes(planted):
 
 
 def test_a_tuned_size_that_lost_is_not_called_the_delivered_one(cli):
-    tuning = ["search=optuna", "search.trials=3", "+search.space.selector.k={low:1,high:2}"]
+    tuning = ["search=optuna", "search.trials=3", "selector.space.k={low:1,high:2}"]
     outcome = cli(*QUICK, *tuning, "selector.k=[1,6]", "report=true")
     row = re.search(r"selector.k (\d) (\d)", text_of(section(page_of(outcome), "method")))
     assert (int(row[1]) <= 2, row[2]) == (True, "6")
