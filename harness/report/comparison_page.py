@@ -81,7 +81,7 @@ def _group(group: dict[str, Any], home: Path, drawn: bool) -> dict[str, Any]:
 
 def _subsets_to_copy(group: dict[str, Any]) -> list[Names]:
     winner, smallest, like = group["winner"], group["smallest"], typical_score(group_result(group))
-    spellings = read_run(winner["path"]).result["dataset"].get("spellings") or {}
+    spellings = read_run(winner["path"]).result["dataset"]["spellings"]
     subsets = [names_to_copy("The winner's columns", [*map(Name, winner["selected"])], spellings)]
     if winner["beats_baseline"] and smallest["n_features"] < len(winner["selected"]):
         note = f"{group['metric_label']} {format_number(smallest['score'], like)}, "

@@ -13,7 +13,7 @@ from harness.evidence.resampling import ScoredRows
 from harness.search.compact import compacted, expanded
 from harness.search.findings import Findings
 
-_MAX_CLASSES_IN_FULL = 30
+MAX_CLASSES_IN_FULL = 30
 _KINDS = {"counts": Counts, "amounts": Amounts}
 
 
@@ -28,7 +28,7 @@ def predictions_table(findings: Findings) -> pd.DataFrame:
         "weight": target.weights,
         "event": getattr(target, "event", None),
     }
-    is_compact = target.n_classes > _MAX_CLASSES_IN_FULL and not findings.needs_all_probabilities
+    is_compact = target.n_classes > MAX_CLASSES_IN_FULL and not findings.needs_all_probabilities
     for name, values in findings.predictions.items():
         if not target.n_classes:
             columns[name] = values

@@ -51,12 +51,12 @@ def setting_keys(run: Run) -> list[str]:
 
 
 def has_costs(run: Run) -> bool:
-    return "cost" in run.candidates and bool(run.candidates["cost"].notna().any())
+    return bool(run.candidates["cost"].notna().any())
 
 
 def cost_texts(result: Result, row: Mapping[Any, Any]) -> tuple[str, str]:
     """A candidate's cost against all columns, and its interval. All columns have none."""
-    if pd.isna(row.get("cost")) or not (row["cost"] or row["cost_low"] or row["cost_high"]):
+    if pd.isna(row["cost"]) or not (row["cost"] or row["cost_low"] or row["cost_high"]):
         return "", ""
     ends = {"low": row["cost_low"], "high": row["cost_high"]}
     return score_text(result, row["cost"], signed=True), interval(ends, typical_score(result))
@@ -64,7 +64,7 @@ def cost_texts(result: Result, row: Mapping[Any, Any]) -> tuple[str, str]:
 
 def question(result: Result) -> str:
     """The yes-or-no column of the candidates that a reader is shown."""
-    asks_more = result["beats_baseline"] and result.get("adds_to_kept") is not None
+    asks_more = result["beats_baseline"] and result["adds_to_kept"] is not None
     return "adds_to_kept" if asks_more else "beats_baseline"
 
 

@@ -72,11 +72,11 @@ def _columns(run: Run) -> list[str]:
         return " or ".join([*map(named, names[:_MAX_CLUSTER]), *more])
 
     lines = [f"Selected: {_listed([named(name) for name in result['selected']]) or 'nothing'}"]
-    if result.get("needed"):
+    if result["needed"]:
         lines.append(f"Needed: {_listed([either(cluster) for cluster in result['needed']])}")
-    elif result.get("needed") is not None and not result.get("needed_note"):
+    elif result["needed"] is not None and not result["needed_note"]:
         lines.append("Needed: no column is shown to tell something that the others do not.")
-    return [*lines, result["needed_note"]] if result.get("needed_note") else lines
+    return [*lines, result["needed_note"]] if result["needed_note"] else lines
 
 
 def _listed(names: list[str]) -> str:
@@ -122,7 +122,7 @@ def _references(result: Result) -> Table:
     rows = [[reference_label(result, "selected"), score_text(result, score["value"]), spread, ""]]
     for name, entry in rivals(result).items():
         gain = f"{score_text(result, entry['gain'], signed=True)} {interval(entry, like)}"
-        verdict = "blew up" if entry.get("blown_up") else entry["verdict"]
+        verdict = "blew up" if entry["blown_up"] else entry["verdict"]
         rows.append(
             [reference_label(result, name), score_text(result, entry["value"]), gain, verdict]
         )

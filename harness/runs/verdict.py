@@ -100,7 +100,7 @@ def _cost(result: Result, as_share: bool = True) -> str:
         return ""
     if result["references"].get("all_features", {}).get("blown_up"):
         return f"The model fails badly on all {result['n_features']:,}, so no cost can be stated."
-    if not result.get("cost"):
+    if not result["cost"]:
         return ""
     others = "one" if dropped == 1 else f"{dropped:,}"
     return f"Dropping the other {others} {_cost_phrase(result['cost'], result, as_share)}."
@@ -112,7 +112,7 @@ def _cost_phrase(cost: Mapping[str, Any], result: Result, as_share: bool = True)
     if cost["high"] < 0:
         gained = _estimate(result, -cost["value"], -cost["high"], -cost["low"])
         return f"improves {label} by {gained}"
-    if not as_share or cost.get("share") is None or cost["share_high"] > 1:
+    if not as_share or cost["share"] is None or cost["share_high"] > 1:
         value, high = (score_text(result, cost[key]) for key in ("value", "high"))
         unit = f"in {label}"
     else:
@@ -123,7 +123,7 @@ def _cost_phrase(cost: Mapping[str, Any], result: Result, as_share: bool = True)
 
 
 def _needed(result: Result) -> str:
-    if result.get("needed") is None:
+    if result["needed"] is None:
         return ""
     chosen = set(result["selected"]) - set(result["dataset"]["keep"])
     needed = len(chosen & needed_names(result))
@@ -169,7 +169,7 @@ def _random_does_better(result: Result) -> list[str]:
 def _no_win(result: Result, another_wins: bool) -> list[str]:
     references, size = result["references"], len(result["selected"])
     unbeaten = [name for name in featureless(result) if references[name]["verdict"] != "better"]
-    rival = next((name for name in ("baseline", result.get("rival")) if name in unbeaten), None)
+    rival = next((name for name in ("baseline", result["rival"]) if name in unbeaten), None)
     rival = rival or next(iter(unbeaten), "baseline")
     subject = "The selected subset is not" if another_wins else "No subset is"
     lead = f"{subject} shown to beat the {result['baseline_label']}."
@@ -226,7 +226,7 @@ def _why_no_win(result: Result, rival: str) -> str:
 
 
 def _is_auto(result: Result, part: str) -> bool:
-    return result.get("choices", {}).get(part, "auto") == "auto"
+    return result["choices"].get(part, "auto") == "auto"
 
 
 def _against_current(result: Result) -> str:

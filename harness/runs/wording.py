@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from harness.data.notes import count
+from harness.evidence.forecasts import FORECAST_LABELS
 
 Result = Mapping[str, Any]
 
@@ -131,12 +132,12 @@ def rivals(result: Result) -> dict[str, Any]:
 
 
 def needed_names(result: Result) -> set[str]:
-    return {name for cluster in result.get("needed") or () for name in cluster}
+    return {name for cluster in result["needed"] or () for name in cluster}
 
 
 def directions(details: Mapping[str, Any]) -> dict[str, str]:
     """`+` or `-`, for each selected column that moves the prediction one way only."""
-    effects = details.get("effects") or ()
+    effects = details["effects"]
     return {each["name"]: each["direction"] for each in effects if each["direction"] in ("+", "-")}
 
 
@@ -147,14 +148,17 @@ def reference_label(result: Result, name: str) -> str:
         "selected": f"selected ({size})",
         "baseline": result["baseline_label"],
         "mean": "mean baseline",
-        "drift": "last value + drift",
-        "recent": "recent classes",
+        "constant": "best constant",
         "all_features": f"all {count(result['n_features'], 'column')}",
         "random": f"random {size}",
         "kept_only": f"kept only ({kept})",
         "current": "in use today",
     }
-    return labels.get(name, name.replace("_", " "))
+    if result["format"] == 1:
+        labels["drift"] = "last value plus drift"
+    if result["dataset"]["classes"]:
+        labels["recent"] = "recent classes"
+    return (FORECAST_LABELS | labels)[name]
 
 
 def folds_phrase(validation: Mapping[str, Any]) -> str:
@@ -166,10 +170,10 @@ def folds_phrase(validation: Mapping[str, Any]) -> str:
     phrase = f"{validation['folds']} {kinds[validation['scheme']]}"
     if validation["repeats"] > 1:
         phrase += f" x {validation['repeats']}"
-    if entity := validation.get("entity"):
+    if entity := validation["entity"]:
         phrase += f", for each {entity}"
     if validation["holdout"]:
-        rows = "rows of the test file" if validation.get("test_path") else "held-out rows"
+        rows = "rows of the test file" if validation["test_path"] else "held-out rows"
         phrase += f", then {validation['holdout']['test_rows']:,} {rows}"
     return phrase
 
@@ -185,13 +189,13 @@ def heading(result: Result) -> list[str]:
     if dataset["positive"] is not None:
         parts.insert(-1, f"positive class {dataset['classes'][dataset['positive']]}")
     roles = {"event": "event", "exposure": "per unit of", "weights": "weighted by"}
-    parts += [f"{words} {dataset[role]}" for role, words in roles.items() if dataset.get(role)]
+    parts += [f"{words} {dataset[role]}" for role, words in roles.items() if dataset[role]]
     return [*parts, folds_phrase(result["validation"])]
 
 
 def method_sentence(result: Result) -> str:
-    selector = result.get("selector_label") or result["choices"].get("selector")
-    model = result.get("model_label") or result["choices"].get("model")
+    selector = result["selector_label"] or result["choices"].get("selector")
+    model = result["model_label"] or result["choices"].get("model")
     return f"Selector: {selector}. Model: {model}."
 
 

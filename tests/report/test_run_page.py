@@ -191,7 +191,7 @@ def test_many_classes_give_a_small_page_with_weighted_counts(planted):
             "y": "class " + pd.qcut(table.a, 60, labels=False).astype(str),
         }
 
-    outcome = planted(make, "selector.k=1", "dataset.weights=w", rows=600)
+    outcome = planted(make, "selector=forest", "selector.k=1", "dataset.weights=w", rows=600)
     page, table = page_of(outcome), pd.read_csv(outcome.run.parents[2] / "planted.csv")
     matrix = page.partition('data-chart="confusion"')[2].partition("</table>")[0]
     counted = sum(map(int, re.findall(r'%">(\d+)</td>', matrix)))
@@ -230,7 +230,7 @@ def test_a_far_baseline_does_not_flatten_the_scores(cli):
 
 def test_the_band_clears_the_baseline_just_where_the_table_says_yes(planted):
     def make(table, rng):
-        return {"y": rng.logistic(size=len(table)) < 0.7 * (table.a + table.b + table.c) - 3}
+        return {"y": rng.logistic(size=len(table)) < table.a + table.b + table.c - 3}
 
     run = read_run(planted(make, "selector=random", "selector.k=[1,2,4,8]", rows=400).run)
     band = figures(run)["scores"].axes[0].collections[0].get_paths()[0].vertices
@@ -240,10 +240,10 @@ def test_the_band_clears_the_baseline_just_where_the_table_says_yes(planted):
 
 
 def test_a_tuned_size_that_lost_is_not_called_the_delivered_one(cli):
-    tuning = ["search=optuna", "search.trials=3", "selector.space.k={low:1,high:2}"]
-    outcome = cli(*QUICK, *tuning, "selector.k=[1,6]", "report=true")
+    tuning = ["search=optuna", "search.trials=4", "search.tolerance=0.5", "selector.k=[1,6]"]
+    outcome = cli(*QUICK, *tuning, "report=true")
     row = re.search(r"selector.k (\d) (\d)", text_of(section(page_of(outcome), "method")))
-    assert (int(row[1]) <= 2, row[2]) == (True, "6")
+    assert row.groups() == ("6", "1")
     assert "selector.k" not in outcome.out.partition("Tuned:")[2]
 
 

@@ -71,8 +71,8 @@ def _selected(run: Run) -> Names:
         notes.append("Outlined: always kept.")
     if any(name.sign for name in names):
         notes.append("An arrow shows which way the prediction moves as the column rises.")
-    notes.append(result.get("needed_note") or "")
-    spellings = result["dataset"].get("spellings") or {}
+    notes.append(result["needed_note"])
+    spellings = result["dataset"]["spellings"]
     return names_to_copy(title, names, spellings, " ".join(notes).strip())
 
 
@@ -84,7 +84,7 @@ def _references(result: Result) -> Table:
     for name, entry in rivals(result).items():
         gain = Cell(score_text(result, entry["gain"], signed=True), remark=interval(entry, like))
         verdict = Cell(entry["verdict"], entry["verdict"])
-        if entry.get("blown_up"):
+        if entry["blown_up"]:
             verdict = Cell("unclear", "unclear", "it blew up")
         value = score_text(result, entry["value"])
         rows.append([reference_label(result, name), value, gain, verdict])

@@ -10,6 +10,7 @@ from harness.data.target import Target
 from harness.report import curves, plots
 from harness.report.blocks import Block, Chart, Matrix, Table
 from harness.report.drawing import PALETTE, add_legend, distinct_labels, legend_room
+from harness.runs.predictions import MAX_CLASSES_IN_FULL
 from harness.runs.wording import short_number
 
 _MAX_CLASSES, _MAX_NAMED, _MAX_MISTAKES, _MAX_LISTED = 20, 5, 10, 200
@@ -20,16 +21,16 @@ _AXES = {
 
 
 def class_blocks(target: Target, predictions: np.ndarray, are_chances: bool) -> list[Block]:
-    """`predictions` has a column for each class, and perhaps one more for the class decided."""
-    scores = predictions[:, : target.n_classes]
-    is_decided = predictions.shape[1] > target.n_classes
-    decided = predictions[:, -1].astype(int) if is_decided else scores.argmax(axis=1)
+    """`predictions` has a column for each class, and one more for the class decided."""
+    scores, decided = predictions[:, :-1], predictions[:, -1].astype(int)
     names = [str(name) for name in np.asarray(target.classes)]
     sizes = np.bincount(target.values, target.row_weights, target.n_classes)
     largest = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     blocks: list[Block] = [_confusion(target, decided, names, np.sort(largest[:_MAX_CLASSES]))]
     if target.n_classes > _MAX_NAMED:
         blocks += [_by_class(target, decided, names, largest), *_mistakes(target, decided, names)]
+    if target.n_classes > MAX_CLASSES_IN_FULL:
+        return blocks
     if len(largest) > 1:
         shown = [target.positive] if target.n_classes == 2 else largest[: len(PALETTE)]
         blocks += _ranking_charts(target, scores, {names[code]: code for code in shown})

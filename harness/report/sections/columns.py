@@ -28,7 +28,7 @@ def column_table(run: Run) -> dict[str, Any]:
     sizes = np.cumsum([len(f"{row[0]}{row[3]}".encode()) + 50 for row in rows])
     rows = rows[: np.searchsorted(sizes, _MAX_BYTES)] + excluded
     notes = []
-    if run.result.get("needed") is not None:
+    if run.result["needed"] is not None:
         notes.append(
             "A column is needed if it, or a group of columns that can replace each other, tells "
             "something about the target that all the others do not. Of those called needed, at "
@@ -44,7 +44,7 @@ def column_table(run: Run) -> dict[str, Any]:
         "rows": rows,
         "folds": len(run.result["validation"]["by_fold"]),
         "evidence": "evidence" if "stages" in run.details else evidence_label(run),
-        "tests_need": run.result.get("needed") is not None,
+        "tests_need": run.result["needed"] is not None,
         "note": " ".join(notes),
     }
 
@@ -56,11 +56,11 @@ class _Stories:
         result = run.result
         self.selected, self.bundles = (
             set(result["selected"]),
-            result["dataset"].get("bundles") or {},
+            result["dataset"]["bundles"],
         )
-        self.tests_need = result.get("needed") is not None
-        self.clusters = {name: each for each in result.get("needed") or () for name in each}
-        self.has_stand_ins = bool(result.get("model"))
+        self.tests_need = result["needed"] is not None
+        self.clusters = {name: each for each in result["needed"] or () for name in each}
+        self.has_stand_ins = result["format"] > 1
         larger = contenders(run).query(
             f"{len(self.selected)} < n_features < {result['n_features']}"
         )
@@ -91,12 +91,12 @@ class _Stories:
         return "not shown" if math.isfinite(row.q_value) else "not tested"
 
     def _why_kept(self, row: Any) -> list[str]:
-        others = getattr(row, "replacements", None)
+        others = row.replacements
         replaced = f"Could be replaced by {listing(others, _MAX_NAMED)}." if others else ""
-        return [replaced, self._twins(row, others or [])]
+        return [replaced, self._twins(row, others)]
 
     def _why_dropped(self, row: Any) -> list[str]:
-        stand_in = getattr(row, "stand_in", "")
+        stand_in = row.stand_in
         reason = row.reason
         if row.displaced_by:
             went_too = row.displaced_by not in self.selected

@@ -25,7 +25,7 @@ def diagnostics(run: Run) -> list[Block]:
         return class_blocks(target, predicted, "log_loss" in run.result["scores"])
     if isinstance(target, Survival):
         return [_survival(target, predicted, rows.fold, dataset["target"])]
-    name = dataset["target"] + (f" per {dataset['exposure']}" if dataset.get("exposure") else "")
+    name = dataset["target"] + (f" per {dataset['exposure']}" if dataset["exposure"] else "")
     if target.kind == "quantity":
         return [_against_actual(target, predicted, name)]
     return [

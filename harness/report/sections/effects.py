@@ -43,7 +43,7 @@ class Effects:
 
 
 def effects(run: Run) -> Effects | None:
-    every = [each for each in run.details.get("effects") or () if each["x"]]
+    every = [each for each in run.details["effects"] if each["x"]]
     every.sort(key=lambda each: -(each["size"] or 0))
     if not every:
         return None
@@ -76,7 +76,7 @@ def _quantity(result: Result, every: list[Effect]) -> str:
         return f"the predicted chance of {which}"
     if dataset["task"] == "survival":
         return "the predicted risk (the log of the hazard ratio)"
-    per = f" per unit of {dataset['exposure']}" if dataset.get("exposure") else ""
+    per = f" per unit of {dataset['exposure']}" if dataset["exposure"] else ""
     return f"the predicted {dataset['target']}{per}"
 
 

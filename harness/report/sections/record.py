@@ -45,9 +45,9 @@ def _reading(dataset: dict[str, Any]) -> Table:
         "excluded columns": len(dataset["excluded"]),
         "groups": dataset["groups"],
         "time": dataset["time"],
-        **{role: dataset.get(role) for role in ("weights", "exposure", "event")},
+        **{role: dataset[role] for role in ("weights", "exposure", "event")},
         "always kept": dataset["keep"],
-        "in use today": dataset.get("current"),
+        "in use today": dataset["current"],
     }
     rows = [[key, _fact(value)] for key, value in facts.items() if value]
     return Table("How the data was read", [], "lw", rows)

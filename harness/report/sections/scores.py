@@ -68,11 +68,10 @@ class ScoreCurve:
         sign = 1 if result["higher_is_better"] else -1
         has_costs = subsets.has_costs(run) and _all_columns(result) is not None
         shows_cost = has_costs and bool(table["beats_baseline"].all())
+        band = table[["band_low", "band_high"]].to_numpy().T
         if shows_cost:
             ends = [table["cost"] - table[end] for end in ("cost_low", "cost_high")]
-        else:
-            ends = [table[end] - table["gain"] for end in ("low", "high")]
-        band = table["score"].to_numpy() + sign * np.nan_to_num(ends)
+            band = table["score"].to_numpy() + sign * np.nan_to_num(ends)
         x = table["n_features" if key == "k" else key]
         order = subsets.choosing_score(run)[table.index][~table["tuned"]].sort_values(
             ascending=False
@@ -142,8 +141,7 @@ class ScoreCurve:
         styles: dict[str, dict[str, Any]] = {}
         if not self.shows_cost:
             # Of the predictors without columns, only the headline's and the hardest to beat.
-            hardest = result.get("rival") or "baseline"
-            styles = {hardest: plots.GUIDE | {"dashes": (1, 2)}, "baseline": plots.GUIDE}
+            styles = {result["rival"]: plots.GUIDE | {"dashes": (1, 2)}, "baseline": plots.GUIDE}
         if _all_columns(result) is not None:
             styles["all_features"] = {"color": GREEN, "lw": 1.1}
         styles["kept_only"] = {"color": ORANGE, "lw": 1.1, "dashes": (6, 2, 1, 2)}
@@ -158,7 +156,7 @@ class ScoreCurve:
 
 def _all_columns(result: Result) -> float | None:
     everything = result["references"].get("all_features")
-    return everything["value"] if everything and not everything.get("blown_up") else None
+    return everything["value"] if everything and not everything["blown_up"] else None
 
 
 def _place_on_axis(axes: Axes, values: pd.Series) -> pd.Series:

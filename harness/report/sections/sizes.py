@@ -46,7 +46,7 @@ def sizes(run: Run) -> Sizes | None:
     names = list(dict.fromkeys(name for row in rows for name in row["features"][:most]))
     number, spellings = (
         {name: at for at, name in enumerate(names)},
-        result["dataset"].get("spellings") or {},
+        result["dataset"]["spellings"],
     )
     steps = [
         {
