@@ -67,6 +67,7 @@ FORMS = {
     "title": lambda f: "Houses sold, by city\n\n" + text(f),
     "padded title": lambda f: "Houses,,,,,\n,,,,,\n" + text(f),
     "details": lambda f: "Exported:,2024-01-31\nRows:,40\n" + text(f),
+    "comments": lambda f: "# made by: a logger, at night; v2\n" * 251 + text(f),
     "sep line": lambda f: "sep=;\n" + text(f, sep=";"),
     "group names": lambda f: "Place,,Size,,Money,\n" + text(f),
     "units row": lambda f: inserted(f, 1, ",m2,,EUR,%,EUR"),
@@ -125,6 +126,10 @@ def test_text_and_accents_far_down_a_file(load):
     [
         ("cp1252", "area (m²)"),
         ("cp1252", "Größe"),
+        ("cp1252", "£"),
+        ("cp1252", "µg/m³ at 20 °C"),
+        ("cp1250", "wartość"),
+        ("cp1250", "šířka"),
         ("gb18030", "辛烷值"),
         ("cp1251", "площадь"),
         ("cp932", "データの価格"),
@@ -250,7 +255,7 @@ def test_paths(load, save, houses, tmp_path):
     save(houses)
     with pytest.raises(InputError, match=r"Did you mean 'table\.csv'"):
         load(tmp_path / "tabel.csv")
-    with pytest.raises(InputError, match="is a folder"):
+    with pytest.raises(InputError, match="folder without Parquet"):
         load(tmp_path)
 
 
@@ -280,6 +285,37 @@ def test_a_stray_far_cell_is_refused_before_it_is_allocated(load, tmp_path):
     book.save(tmp_path / "a.xlsx")
     with pytest.raises(InputError, match="XFD1048576"):
         load(tmp_path / "a.xlsx")
+
+
+def test_a_far_cell_that_is_only_formatted_is_harmless(load, houses, tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx", engine="openpyxl") as writer:
+        houses.to_excel(writer, index=False)
+        writer.sheets["Sheet1"]["AMJ1048576"].number_format = "0.00"
+    assert_houses(load(tmp_path / "a.xlsx"), houses)
+
+
+def test_hours_past_a_day_in_a_workbook(load, houses, tmp_path):
+    hours = np.arange(40) * 17 % 40 * 1.25
+    with pd.ExcelWriter(tmp_path / "a.xlsx", engine="openpyxl") as writer:
+        houses.assign(wait=hours / 24).to_excel(writer, index=False)
+        for cell in writer.sheets["Sheet1"]["G"][1:]:
+            cell.number_format = "h:mm"
+    np.testing.assert_allclose(load(tmp_path / "a.xlsx").X.wait, hours)
+
+
+def test_cells_of_many_lines_of_prose(load, houses):
+    prose = [f"Plot {row} has:\n" + "- a tree by the gate\n" * 30 for row in range(40)]
+    data = load(houses.assign(about=prose))
+    assert_houses(data, houses)
+    assert data.excluded == {"about": "free text"}
+
+
+@pytest.mark.parametrize("between", ["", "\n", "\nRents\n"])
+@pytest.mark.parametrize("width", [2, 6, 8])
+def test_a_second_table_is_refused(load, houses, between, width):
+    second = pd.DataFrame(np.arange(5 * width).reshape(5, -1)).add_prefix("month ")
+    with pytest.raises(InputError, match="second table"):
+        load(text(houses) + between + text(second))
 
 
 def test_joined_files_with_their_columns_in_another_order_are_refused(load, houses):

@@ -46,6 +46,13 @@ def test_tasks(load, houses):
         ("x", np.arange(1980, 2020), None),
         ("x", np.arange(40) + 0.5, None),
         ("population", np.arange(40) ** 3 + np.arange(40) * 50, None),
+        ("Reynolds number", SHUFFLE * 1013 + 2000, None),
+        ("Reynolds number", np.arange(40) * 500 + 2000, None),
+        ("Invoice No", SHUFFLE + 5000, "row identifier"),
+        ("dose", np.arange(40) * 5, None),
+        ("distance", np.arange(18, 58), None),
+        ("x", np.arange(1, 41) * 1e300, None),
+        ("x", np.arange(1, 41) * 1e-300, None),
         ("paid", SHUFFLE * 1013, None),
         ("x", np.arange(40) // 3, None),
     ],
@@ -95,7 +102,7 @@ def test_mistakes(load, houses, keys, message):
         *[("source", "iris"), ("task", "rank"), ("header", 0), ("encoding", "rot13")],
         *[("separator", ";;"), ("decimal", ";"), ("dayfirst", "yes"), ("missing_codes", ["x"])],
         *[("copies", 3), ("keep", {"a": 1}), ("rows", 1.5), ("noise", -1), ("filter", "a > 1")],
-        *[("target", ["a"]), ("seed", -1)],
+        *[("target", ["a"]), ("bundles", ["a"]), ("seed", -1)],
     ],
 )
 def test_bad_values(key, value):
@@ -129,6 +136,32 @@ def test_a_code_in_one_column_is_only_pointed_out(load, houses):
     assert data.X.rate[1] == -999
     assert "dataset.missing_codes=[-999]" in data.warnings[0].message
     assert np.isnan(load(houses, missing_codes=[-999]).X.rate[1])
+
+
+def test_a_negative_code_in_a_target_that_is_never_negative(load, houses):
+    houses["price"] = np.where(np.arange(40) % 8, SHUFFLE * 4 + 1, -99)
+    data = load(houses)
+    assert (len(data.unlabelled), data.y.min()) == (5, 5)
+
+
+@pytest.mark.parametrize("largest", [20, 70, 98])
+def test_a_code_of_other_columns_costs_no_row_of_the_target(load, houses, largest):
+    frame = houses.assign(a=SHUFFLE % 5, b=SHUFFLE % 3, price=np.linspace(1, largest, 40).round())
+    frame.loc[[1, 2, 3], ["a", "b"]] = 99
+    frame.loc[[7] if largest == 20 else [7, 8], "price"] = 99
+    data = load(frame)
+    assert (len(data.y), data.y.max(), data.X.a.max()) == (40, 99, 4)
+
+
+@pytest.mark.parametrize("scale", [1e300, 1e-300])
+def test_no_check_loses_a_column_to_its_scale(load, houses, scale):
+    numbers = ["area", "rooms", "income", "rate"]
+    frame = houses.assign(**{name: houses[name] * scale for name in numbers})
+    data = load(frame)
+    assert (data.excluded, data.warnings) == ({}, [])
+    np.testing.assert_allclose(data.X[numbers], frame[numbers])
+    leaky = load(frame.assign(price=houses.area + houses.income))
+    assert note(leaky.warnings, "leak").columns == ["area", "income"]
 
 
 def test_a_shared_floor_is_no_code(load, houses):

@@ -24,6 +24,24 @@ def test_statistics_below_a_total(load, houses):
     assert_same_table(load(pd.concat([houses, total(houses, "Total"), spread])), load(houses))
 
 
+@pytest.mark.parametrize("label", ["", "All", "Ensemble"])
+def test_subtotals_are_known_by_their_numbers(load, houses, label):
+    houses = houses.sort_values("city")
+    parts = [pd.concat([rows, total(rows, label)]) for _, rows in houses.groupby("city")]
+    assert_same_table(load(pd.concat(parts)), load(houses))
+
+
+def test_subtotals_in_one_of_many_columns_above_long_notes(load, houses):
+    houses = houses.assign(year=2000 + np.arange(40) // 10, people=5e6, notes=None)
+    parts = [
+        pd.concat([rows, rows[:1].assign(notes="Total", city=None, price=rows.price.sum())])
+        for _, rows in houses.groupby("year")
+    ]
+    notes = pd.DataFrame({"city": ["---", *(f"Caveat {at}: see the source" for at in range(40))]})
+    data = load(pd.concat([*parts, notes]), time=None, groups=None)
+    assert (data.y.tolist(), len(data.unlabelled)) == (houses.price.tolist(), 0)
+
+
 def test_subtotals(load, houses):
     houses = houses.sort_values("city")
     parts = [

@@ -13,11 +13,10 @@ from harness.data.reading import limits
 from harness.data.reading.files import open_unpacked
 from harness.errors import InputError
 
-# Detectors guess badly on tables unless the candidates are few. With cp1250 among them,
-# Western files with a lone ² or £ are taken for it.
+# Detectors guess badly on tables unless the candidates are few.
 ENCODINGS = [
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1251", "gb18030", "cp932", "cp949"),
+    *("cp1252", "cp1250", "cp1251", "gb18030", "cp932", "cp949"),
 ]
 SEPARATORS = [",", ";", "\t", "|"]
 # Stands for the separator of a file with one column; text does not hold it.
@@ -88,6 +87,9 @@ def not_a_table(path: Path) -> InputError:
 
 
 def detect_encoding(path: Path, sample: bytes) -> str:
+    # The detector goes by words, and has nothing to go by in a lone ², £ or °.
+    if sample and not re.search(rb"[\0\xc0-\xff]|[\x80-\xff]{2}|[a-z][\x80-\xff][a-z]", sample):
+        return "cp1252"
     encoding = chardet.detect(sample, include_encodings=ENCODINGS, prefer_superset=True)["encoding"]
     if encoding is None:
         raise not_a_table(path)
@@ -97,9 +99,10 @@ def detect_encoding(path: Path, sample: bytes) -> str:
 def detect_dialect(lines: list[str], separator: str | None) -> Dialect:
     sample = _dialect_sample(lines)
     # Names and labels hold spaces too, so a space is a candidate only where nothing else is.
-    marked = sum(any(mark in line for mark in SEPARATORS) for line in sample)
-    spaced = sum(" " in line.strip() for line in sample)
-    candidates = [*SEPARATORS, " "] if 2 * marked <= len(sample) < 2 * spaced else SEPARATORS
+    records = re.sub(r'"[^"]*"?', "_", "\n".join(sample)).split("\n")
+    marked = sum(any(mark in line for mark in SEPARATORS) for line in records)
+    spaced = sum(" " in line.strip() for line in records)
+    candidates = [*SEPARATORS, " "] if 2 * marked <= len(records) < 2 * spaced else SEPARATORS
     found = clevercsv.Detector().detect("\n".join(sample), [separator] if separator else candidates)
     if found is None and separator is None:
         raise InputError(

@@ -117,5 +117,5 @@ def _notes_below(table: Table, rows: np.ndarray, filled: np.ndarray) -> pd.Serie
     labels = {cell for column in leading for cell in column.iloc[first]}
     notes = pd.Series(["".join(c for c in row if isinstance(c, str)) for row in cells.to_numpy()])
     # A record with only its identifier, such as H41, has a digit and no space.
-    is_record = [note in labels or bool(re.fullmatch(r"\S*\d\S*|\s*", note)) for note in notes]
-    return notes[np.flatnonzero(is_record).max(initial=-1) + 1 :]
+    is_note = [note not in labels and not re.fullmatch(r"\S*\d\S*|\s*", note) for note in notes]
+    return notes[np.cumsum(is_note) > 0]
