@@ -56,7 +56,7 @@ def test_the_same_table_as_from_csv(load, houses, tmp_path, kind):
 def test_a_file_that_was_cut_short_is_refused(load, houses, tmp_path, kind):
     WRITERS[kind](houses, tmp_path / "table")
     with pytest.raises(InputError, match="cannot be read"):
-        load((tmp_path / "table").read_bytes()[:-40])
+        load((tmp_path / "table").read_bytes()[:-30])
 
 
 def test_labelled_values_are_their_labels(load, houses, tmp_path):

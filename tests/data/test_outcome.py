@@ -85,7 +85,7 @@ def test_a_table_that_looks_censored(load, trial, time, event):
 
 def test_other_columns_of_two_values_are_no_event(load, trial):
     assert load(trial.drop(columns="died"), "days").warnings == []
-    assert load(trial.assign(price=trial.dose + 9, status=trial.arm)).warnings == []
+    assert load(trial.assign(price=trial.days[::-1].to_numpy(), status=trial.arm)).warnings == []
 
 
 def test_real_censored_tables(load, real_data):
