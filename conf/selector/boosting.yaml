@@ -1,4 +1,4 @@
-# Split gains in gradient boosting; selector.model=lightgbm, xgboost or catboost also serve.
+# Split gains in our booster; selector.model=lightgbm, xgboost or catboost also serve.
 defaults:
   - /model@model: null
   - _self_

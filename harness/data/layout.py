@@ -57,6 +57,19 @@ class Layout:
         return (self.widths > 1) & ~(self.categorical & self.is_indicator[self.starts])
 
     @cached_property
+    def is_number(self) -> np.ndarray:
+        """Features that are one numeric column, which comes first, and perhaps its blanks' flag."""
+        if self.roles is None:
+            return ~self.categorical
+        return (self.total(self.roles != self.BLANK) == 1) & (
+            self.roles[self.starts] == self.NUMBER
+        )
+
+    @cached_property
+    def is_blank_flag(self) -> np.ndarray:
+        return np.zeros(len(self.owner), bool) if self.roles is None else self.roles == self.BLANK
+
+    @cached_property
     def freedom(self) -> np.ndarray:
         """Each feature's columns, less one for each set of indicators, which adds up to 1."""
         sets = (

@@ -11,6 +11,8 @@ _TOLERANCE = 1e-12
 class ElasticNetPath:
     """Minimises mean loss + penalty x (l1_ratio |w| + (1 - l1_ratio) w² / 2), for centred `X`.
 
+    Means and centring are under the target's weights.
+
     Coordinate descent runs on the Gram matrix of a working set, which grows until no other
     column violates the optimality conditions. Classes reweight it, as Newton's method does.
     """
@@ -20,8 +22,8 @@ class ElasticNetPath:
     ) -> None:
         self._X, self._l1_ratio, self._penalised = X, l1_ratio, 1.0 - unpenalised
         self._is_logistic = bool(target.n_classes)
-        y = target.values
-        self._outputs = outputs_of(y) if self._is_logistic else (y - y.mean())[None]
+        y, self._shares = target.values, target.row_weights / target.row_weights.sum()
+        self._outputs = outputs_of(y) if self._is_logistic else (y - self._shares @ y)[None]
         self._scale = self._outputs.var(axis=1).max() or 1.0
         self.coefficients = np.zeros((len(self._outputs), X.shape[1]))
         self._intercepts = np.zeros((len(self._outputs), 1))
@@ -34,7 +36,7 @@ class ElasticNetPath:
 
     def pull(self) -> np.ndarray:
         """The size of the loss's gradient for each column."""
-        return np.abs((self._outputs - self._fitted()) @ self._X).max(axis=0) / len(self._X)
+        return np.abs(((self._outputs - self._fitted()) * self._shares) @ self._X).max(axis=0)
 
     def fit(self, penalty: float) -> None:
         while True:
@@ -54,7 +56,7 @@ class ElasticNetPath:
         self._working = np.append(self._working, columns)
         self._design = np.vstack([self._design, self._X.T[columns]])
         if not self._is_logistic:
-            border = self._X.T[columns] @ self._design.T / len(self._X)
+            border = (self._X.T[columns] * self._shares) @ self._design.T
             self._gram = np.block([[self._gram, border[:, : len(self._gram)].T], [border]])
 
     def _fitted(self) -> np.ndarray:
@@ -72,20 +74,20 @@ class ElasticNetPath:
         """Solve one output's quadratic model. Returns how far the fit moved."""
         from harness.models.descent import descend
 
-        fitted, rows = self._fitted()[output], len(self._X)
-        residuals, start = self._outputs[output] - fitted, self.coefficients[output, self._working]
+        fitted, start = self._fitted()[output], self.coefficients[output, self._working]
+        residuals = (self._outputs[output] - fitted) * self._shares
         l1, l2 = penalties * self._l1_ratio, penalties * (1 - self._l1_ratio)
-        gradient, tolerance = self._design @ residuals / rows, _TOLERANCE * self._scale
+        gradient, tolerance = self._design @ residuals, _TOLERANCE * self._scale
         if not self._is_logistic:
             self.coefficients[output, self._working] = descend(
                 self._gram, gradient, start, l1, l2, tolerance
             )
             return 0.0
         moving = np.flatnonzero((start != 0) | (np.abs(gradient) > l1))
-        weights = np.maximum(fitted * (1 - fitted), 1e-5)
+        weights = np.maximum(fitted * (1 - fitted), 1e-5) * self._shares
         means = self._design[moving] @ weights / weights.sum()
-        weighted = (self._design[moving] - means[:, None]) * np.sqrt(weights / rows)
-        gram, gradient = weighted @ weighted.T, gradient[moving] - means * residuals.mean()
+        weighted = (self._design[moving] - means[:, None]) * np.sqrt(weights)
+        gram, gradient = weighted @ weighted.T, gradient[moving] - means * residuals.sum()
         found = descend(gram, gradient, start[moving], l1[moving], l2[moving], tolerance)
         change, shift = found - start[moving], residuals.sum() / weights.sum()
         # The quadratic model holds only nearby, so no row's logit moves far in one step.
@@ -93,4 +95,4 @@ class ElasticNetPath:
         damping = min(1.0, 3 / reach) if reach else 1.0
         self.coefficients[output, self._working[moving]] += damping * change
         self._intercepts[output] += damping * (shift - means @ change)
-        return float(change @ gram @ change + shift**2 * weights.mean())
+        return float(change @ gram @ change + shift**2 * weights.sum())

@@ -112,27 +112,30 @@ class Selector(SelectorMixin, BaseEstimator, ABC):
         self._check_target(problem.target)
         self._check_sparse(problem.is_sparse)
         problem = problem.take(problem.layout.usable, stay_sparse=True)
-        return problem.for_filters() if self._wants_residuals() else problem
+        return problem.for_filters() if self.reads_residuals else problem
 
-    def _wants_residuals(self) -> bool:
-        return self.reads_residuals
+    def _takes_weights(self) -> bool:
+        return self.takes_weights
+
+    def _name(self) -> str:
+        return type(self).__name__
 
     def _check_target(self, target: Target, key: str = "selector") -> None:
-        if target.weights is not None and not self.takes_weights:
+        if target.weights is not None and not self._takes_weights():
             needs = "row weights or an exposure"
-        elif target.kind == "survival" and not (self.takes_survival or self._wants_residuals()):
+        elif target.kind == "survival" and not (self.takes_survival or self.reads_residuals):
             needs = "a survival target"
         else:
             return
         raise InputError(
-            f"{key}={type(self).__name__} cannot honour {needs}. "
+            f"{key}={self._name()} cannot honour {needs}. "
             "Use selector=auto, selector=lasso or selector=f_test, which can."
         )
 
     def _check_sparse(self, is_sparse: bool) -> None:
         if is_sparse and not get_tags(self).input_tags.sparse:
             raise InputError(
-                f"{type(self).__name__} would make this large sparse matrix dense. Use f_test, "
+                f"{self._name()} would make this large sparse matrix dense. Use f_test, "
                 "chi2 or mutual_info, alone or as a chain's first stage with a k of a few hundred."
             )
 

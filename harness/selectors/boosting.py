@@ -4,32 +4,28 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from harness.selectors.base import ScoreSelector, Size
-from harness.selectors.importance import model_importances
+from harness.data.target import Target
+from harness.models.booster import Booster
+from harness.selectors.base import ScoreSelector
 from harness.selectors.problem import Problem
 from harness.selectors.with_model import WithModel
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class BoostingSelector(WithModel, ScoreSelector):
-    """Each feature's share of the split gains; by default in scikit-learn's histogram boosting."""
+    """Each feature's share of the split gains; by default in our `Booster`.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).random((80, 4))
+    >>> BoostingSelector(k=2).fit(X, X[:, 0] + X[:, 2]).get_support(indices=True).tolist()
+    [0, 2]
+    """
 
     evidence = "importance"
 
-    def seconds(self, size: Size) -> float:
-        return 5e-7 * max(size.rows, 5000) * size.features * max(1, size.classes - 1)
+    def default_model(self, target: Target) -> Booster:
+        return Booster()
 
     def measure(self, problem: Problem) -> np.ndarray:
-        from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-
-        model, target = self.model, problem.target
-        if model is None:
-            kind = (
-                HistGradientBoostingClassifier
-                if target.n_classes
-                else HistGradientBoostingRegressor
-            )
-            # The usual 20 rows a leaf would allow no split at all in a small table.
-            leaf = int(np.clip(len(target.values) // 10, 1, 20))
-            model = kind(early_stopping=False, min_samples_leaf=leaf)
-        return model_importances(model, problem, np.arange(len(problem)), self.seed(problem))
+        return self.model_on(problem).importances(np.arange(len(problem)))

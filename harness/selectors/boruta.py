@@ -8,12 +8,12 @@ from scipy.special import bdtr, bdtrc
 from harness.data.target import Target
 from harness.errors import require_number, require_share
 from harness.models.fitting import forest_model
-from harness.selectors.base import ScoreSelector, Setting, Size
+from harness.selectors.base import ScoreSelector, Setting
 from harness.selectors.importance import binned_columns
 from harness.selectors.problem import Problem
 from harness.selectors.selection import Ranking
 
-_LEAST_SHADOWS = 5
+_MIN_SHADOWS = 5
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -22,6 +22,23 @@ class BorutaSelector(ScoreSelector):
 
     Binomial tests at level `alpha` confirm or reject it, and rejected features leave. The score
     is the share of hits. With no cut, the confirmed features stay (Kursa and Rudnicki 2010).
+
+    Parameters
+    ----------
+    max_rounds : int
+        Features still undecided after this many rounds are not confirmed.
+    alpha : float
+        The level of the tests.
+    n_estimators : int
+        Trees in each round's forest.
+    max_depth : int or None
+        Their depth.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).random((80, 4))
+    >>> BorutaSelector(n_estimators=20).fit(X, X[:, 0] + X[:, 2]).get_support(indices=True).tolist()
+    [0, 2]
     """
 
     max_rounds: int = 50
@@ -30,6 +47,7 @@ class BorutaSelector(ScoreSelector):
     max_depth: int | None = 7
 
     evidence = "share of hits"
+    takes_weights = reads_residuals = True
 
     def check(self, target: Target, key: str = "selector") -> None:
         super().check(target, key)
@@ -39,9 +57,6 @@ class BorutaSelector(ScoreSelector):
 
     def default_grid(self, n_features: int) -> list[Setting]:
         return [*super().default_grid(n_features), {}]
-
-    def seconds(self, size: Size) -> float:
-        return 2e-7 * self.n_estimators * size.rows * (size.features + 10)
 
     def rank(self, problem: Problem, depth: int | None) -> Ranking:
         rng = self.rng(problem)
@@ -55,6 +70,7 @@ class BorutaSelector(ScoreSelector):
             hits[playing] += importance > bar
             margins[playing] += importance / (bar or 1.0)
             rounds[playing] += 1
+            problem.progress(done / self.max_rounds)
             won = hits[undecided].astype(int)
             confirmed[undecided] = self._significant(bdtrc(won - 1, done, 0.5), done)
             rejected[undecided] = self._significant(bdtr(won, done, 0.5), done)
@@ -67,7 +83,7 @@ class BorutaSelector(ScoreSelector):
         self, problem: Problem, features: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, float]:
         layout, bins = problem.layout, binned_columns(problem)
-        shadows = np.resize(features, max(_LEAST_SHADOWS, len(features)))
+        shadows = np.resize(features, max(_MIN_SHADOWS, len(features)))
         both = np.append(features, shadows)
         table, together = np.take(bins, layout.columns(both), axis=1), layout.take(both)
         for start, width in zip(

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.utils import Tags, get_tags
 
 from harness.data.columns import Columns
 from harness.data.target import Target
 from harness.errors import InputError
-from harness.selectors.base import CUTS, CountedSelector, Selector, Setting, Size
+from harness.selectors.base import CUTS, CountedSelector, Selector, Setting
 from harness.selectors.collinear import CollinearSelector
 from harness.selectors.forest import ForestSelector
 from harness.selectors.outside import as_selector
@@ -21,34 +22,51 @@ from harness.selectors.variance import VarianceSelector
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class ChainSelector(CountedSelector):
-    """Named `stages`, each choosing among what the one before left: variance, collinear, forest.
+    """Named stages, each choosing among what the one before left.
 
-    The chain's own `k`, `fraction` or `threshold` replaces the last stage's cut.
+    The chain's own `k`, `fraction` or `threshold` replaces the last stage's cut. A stage's `keep`
+    protects features from that stage alone.
+
+    Parameters
+    ----------
+    stages : dict of name to selector
+        In order. If unset: variance, collinear, forest.
+    threshold : float, "mean" or "median"
+        The last stage's.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).random((80, 4))
+    >>> ChainSelector(k=2).fit(X, X[:, 0] + X[:, 2]).get_support(indices=True).tolist()
+    [0, 2]
     """
 
     stages: Mapping[str, Any] | None = None
     threshold: float | str | None = None
+
+    takes_weights = takes_survival = True  # `check` asks each stage
 
     def check(self, target: Target, key: str = "selector") -> None:
         for name, stage in self._stages().items():
             stage.check(target, f"{key}.stages.{name}")
 
     def check_columns(self, columns: Columns) -> None:
-        for stage in self._stages().values():
+        # Of a large sparse matrix, the later stages see only the few columns that are left.
+        for stage in list(self._stages().values())[: 1 if columns.is_sparse else None]:
             stage.check_columns(columns)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        if isinstance(self.stages, Mapping) and any(s is not None for s in self.stages.values()):
+            first = next(stage for stage in self.stages.values() if stage is not None)
+            tags.input_tags.sparse = get_tags(as_selector(first)).input_tags.sparse
+        return tags
 
     def has_cut(self) -> bool:
         return self._last().has_cut()
 
     def default_grid(self, n_features: int) -> list[Setting]:
         return self._last().default_grid(n_features)
-
-    def seconds(self, size: Size) -> float:
-        total = 0.0
-        for stage in self._stages().values():
-            total += stage.seconds(size)
-            size = size._replace(features=stage.depth(size.features) or size.features)
-        return total
 
     def choose(self, problem: Problem) -> Selection:
         selection = Selection.of_all(len(problem))

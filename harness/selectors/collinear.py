@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from harness.data.encoding import responses
 from harness.data.target import Target
 from harness.errors import require_one_of, require_share
-from harness.selectors.base import CountedSelector, NeedsNoTarget, Setting, Size, ranked_by
+from harness.selectors.base import CountedSelector, NeedsNoTarget, Setting, ranked_by
 from harness.selectors.f_test import f_statistics
+from harness.selectors.moments import weighted_ranks
 from harness.selectors.problem import Problem
 from harness.selectors.redundancy import Redundancy
 from harness.selectors.selection import TIE, Selection
@@ -24,14 +26,28 @@ _SHOWN_FEATURES, _SHOWN_POINTS = 40, 1000
 class CollinearSelector(NeedsNoTarget, CountedSelector):
     """Takes `keep` first, then features by their F statistic (without a target, in column order).
 
-    Each stays unless |r| with one that has stayed reaches `threshold` (0.9 if unset); `k` stops
-    after that many. A feature's score is its largest |r| with those kept before it.
+    Each stays unless it repeats one that has stayed; `k` stops after that many. A feature's score
+    is its largest |r| with those kept before it, on the rows where both are present.
+
+    Parameters
+    ----------
+    threshold : float
+        The |r| at which a feature is dropped; 0.9 if unset.
+    method : "pearson" or "spearman"
+        Spearman's correlates the ranks.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).random((80, 4))
+    >>> CollinearSelector(k=2).fit(X, X[:, 0] + X[:, 2]).get_support(indices=True).tolist()
+    [0, 2]
     """
 
     threshold: float | None = None
     method: str = "pearson"
 
     evidence = "|r| with a kept feature"
+    takes_weights = reads_residuals = True
 
     def check(self, target: Target, key: str = "selector") -> None:
         super().check(target, key)
@@ -41,9 +57,6 @@ class CollinearSelector(NeedsNoTarget, CountedSelector):
 
     def default_grid(self, n_features: int) -> list[Setting]:
         return [{"threshold": t} for t in (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)]
-
-    def seconds(self, size: Size) -> float:
-        return 1e-10 * size.rows * size.features * (self.depth(size.features) or size.features)
 
     def choose(self, problem: Problem) -> Selection:
         order = problem.remember(
@@ -72,6 +85,7 @@ class CollinearSelector(NeedsNoTarget, CountedSelector):
                     return selection
                 closer = within[:, at] > strongest + TIE
                 strongest[closer], twin[closer] = within[closer, at], feature
+            problem.progress(((start + len(block)) / len(order)) ** 2)
             kept = np.append(kept, block[selection.support[block]])
         return selection
 
@@ -83,7 +97,7 @@ class CollinearSelector(NeedsNoTarget, CountedSelector):
         twins = np.array([position[name] for name in selection.displaced_by[dropped]], int)
         pairs = np.column_stack([dropped, twins])
         shown = pd.unique(np.append(pairs, np.arange(len(problem))))
-        shown = shown[~layout.categorical[shown]][:_SHOWN_FEATURES]
+        shown = shown[layout.is_number[shown]][:_SHOWN_FEATURES]
         details: dict[str, Any] = {
             "pairs": [
                 {"dropped": layout.names[a], "kept": layout.names[b], "r": selection.score[a]}
@@ -91,10 +105,14 @@ class CollinearSelector(NeedsNoTarget, CountedSelector):
             ]
         }
         if len(shown) > 1:
-            matrix = self._measurer(problem).correlations(shown, shown).round(4).tolist()
-            names = layout.names[shown].tolist()
-            details["correlation"] = {"method": self.method, "features": names, "matrix": matrix}
-        numeric = pairs[~layout.categorical[pairs].any(axis=1)]
+            columns = layout.starts[shown]
+            details["correlation"] = {
+                "method": self.method,
+                "features": layout.names[shown].tolist(),
+                "matrix": self._measurer(problem).correlations(columns, columns).round(4).tolist(),
+                "target": self._with_target(problem, columns),
+            }
+        numeric = pairs[layout.is_number[pairs].all(axis=1)]
         if len(numeric):
             # A feature beside its own logarithm shows nothing of the data.
             names = (sorted(layout.names[pair], key=len) for pair in numeric)
@@ -102,11 +120,34 @@ class CollinearSelector(NeedsNoTarget, CountedSelector):
             details["scatter"] = self._scatter(problem, numeric[next(telling, 0)])
         return details
 
+    def _with_target(self, problem: Problem, columns: np.ndarray) -> list[float] | None:
+        """Each column's correlation with a quantity, or with the positive one of two classes."""
+        target = problem.target
+        if target.n_classes > 2 or np.ptp(target.values) == 0:
+            return None
+        y, found = responses(target, 1)[0], []
+        for x in problem.observed.T[columns]:
+            present = ~np.isnan(x)
+            shares = problem.row_shares[present]
+            pair = self._centred(np.column_stack([x, y])[present], shares)
+            (xx, xy), (_, yy) = pair.T @ (pair * shares[:, None])
+            found.append(round(float(xy / (np.sqrt(xx * yy) or np.inf)), 4))
+        return found
+
+    def _centred(self, X: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        if self.method == "spearman":
+            X = np.array([weighted_ranks(column, shares) for column in X.T]).T
+        means = shares @ X / shares.sum()
+        for column in np.flatnonzero(np.isnan(means)):
+            present = ~np.isnan(X[:, column])
+            means[column] = shares[present] @ X[present, column] / (shares[present].sum() or 1.0)
+        return np.subtract(X, means, order="F")
+
     def _scatter(self, problem: Problem, pair: np.ndarray) -> dict[str, Any]:
         points = problem.observed[:, problem.layout.starts[pair]]
         points = points[~np.isnan(points).any(axis=1)]
         y, x = points[:: -(-len(points) // _SHOWN_POINTS)].T.tolist()
-        r = self._measurer(problem).correlations(pair[:1], pair[1:]).item()
+        r = self._measurer(problem).correlations(*problem.layout.starts[pair, None]).item()
         y_name, x_name = problem.layout.names[pair]
         return {"x_name": x_name, "y_name": y_name, "x": x, "y": y, "r": r}
 
@@ -135,8 +176,6 @@ class CollinearSelector(NeedsNoTarget, CountedSelector):
     def _measurer(self, problem: Problem) -> Redundancy:
         key = ("redundancy", self.method)
         if key not in problem.scratch:
-            X = pd.DataFrame(problem.observed, copy=False)
-            X = X.rank() if self.method == "spearman" else X
-            centred = np.subtract(X.to_numpy(), X.mean().to_numpy(), order="F")
-            problem.scratch[key] = Redundancy(centred, problem.layout, problem.level_shares)
+            centred = self._centred(problem.observed, problem.row_shares)
+            problem.scratch[key] = Redundancy(centred, problem, read_blanks=False)
         return problem.scratch[key]

@@ -1,7 +1,8 @@
 """Grey relational analysis."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,9 +19,23 @@ from harness.selectors.problem import Problem
 class GreySelector(TakesSparse, ScoreSelector):
     """Each feature's grade against the target; for classes, against the class it follows best.
 
-    `align` turns a column that falls as the target rises; the classic form (`align=False`) ranks
-    it below noise. A categorical column stands in as the target's mean in each level. The details
-    hold the matrix among the best `matrix_features` numeric features, each row a reference.
+    A categorical column stands in as the target's mean in each level. A feature of several parts,
+    such as a bundle, gets the grade of its best.
+
+    Parameters
+    ----------
+    rho : float
+        The distinguishing coefficient.
+    align : bool
+        Turn a column that falls as the target rises. The classic form ranks it below noise.
+    matrix_features : int
+        The details hold the matrix among this many numeric features, each row a reference.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).random((80, 4))
+    >>> GreySelector(k=2).fit(X, X[:, 0] + X[:, 2]).get_support(indices=True).tolist()
+    [0, 2]
     """
 
     rho: float = 0.5
@@ -28,6 +43,7 @@ class GreySelector(TakesSparse, ScoreSelector):
     matrix_features: int = 400
 
     evidence = "grey relational grade"
+    takes_weights = reads_residuals = True
 
     def check(self, target: Target, key: str = "selector") -> None:
         super().check(target, key)
@@ -35,58 +51,67 @@ class GreySelector(TakesSparse, ScoreSelector):
         require_number(f"{key}.matrix_features", self.matrix_features, 0, whole=True)
 
     def measure(self, problem: Problem) -> np.ndarray:
-        target = problem.target
+        target, shares = problem.target, problem.row_shares
         references = class_indicators(target) if target.n_classes else target.values[None]
-        references = _normalised(references[-1 if len(references) == 2 else 0 :].T).T
-        return np.max([self._grades(lambda y=y: _sequences(problem, y), y) for y in references], 0)
+        references = _normalised(references[-1 if len(references) == 2 else 0 :].T, shares).T
+        grades = [self._grades(partial(_sequences, problem, y), y, shares) for y in references]
+        return problem.layout.best(np.max(grades, axis=0))
 
     def describe(self, problem: Problem) -> dict[str, Any]:
         order = np.append(np.flatnonzero(problem.keep), self.ranking(problem).order)
         # The matrix costs features² x rows, so tall tables get a smaller one.
         most = min(self.matrix_features, max(10, int((3e8 / len(problem.target.values)) ** 0.5)))
-        shown = order[~problem.layout.categorical[order]][:most]
+        shown = order[problem.layout.is_number[order]][:most]
         if len(shown) < 2:
             return {}
-        X = _normalised(
-            dense_columns(problem.unscaled[:, problem.layout.starts[shown]], slice(None))
-        )
-        matrix = np.array([self._grades(lambda: [X], reference) for reference in X.T])
+        X, shares = problem.unscaled[:, problem.layout.starts[shown]], problem.row_shares
+        X = _normalised(dense_columns(X, slice(None)), shares)
+        matrix = np.array([self._grades(lambda: [X], reference, shares) for reference in X.T])
         names = problem.layout.names[shown].tolist()
         return {"grey": {"features": names, "matrix": matrix.round(4).tolist()}}
 
-    def _grades(self, sequences: Any, reference: np.ndarray) -> np.ndarray:
+    def _grades(
+        self,
+        sequences: Callable[[], Iterable[np.ndarray]],
+        reference: np.ndarray,
+        shares: np.ndarray,
+    ) -> np.ndarray:
         """`sequences()` gives the normalised columns in blocks; it is read twice."""
 
         def gaps() -> Iterator[np.ndarray]:
             for block in sequences():
-                turned = block * (np.where(reference @ block < 0, -1.0, 1.0) if self.align else 1.0)
+                falls = self.align & ((shares * reference) @ block < 0)
+                turned = block * np.where(falls, -1.0, 1.0)
                 turned -= reference[:, None]
                 yield np.abs(turned, out=turned)
 
         ends = np.array([(gap.min(), gap.max()) for gap in gaps()])
         least, blur = ends.min(), self.rho * ends.max() or 1.0
-        return np.concatenate([np.mean((least + blur) / (gap + blur), axis=0) for gap in gaps()])
+        return np.concatenate([shares @ ((least + blur) / (gap + blur)) for gap in gaps()])
 
 
 def _sequences(problem: Problem, reference: np.ndarray) -> Iterator[np.ndarray]:
-    X, layout = problem.unscaled, problem.layout
-    for block in blocks(len(problem), len(reference), cells=1 << 16):
-        if not layout.categorical[block].any():
-            first = layout.starts[block.start]
-            yield _normalised(dense_columns(X, slice(first, first + block.stop - block.start)))
+    X, parts, shares = problem.unscaled, problem.layout.parts, problem.row_shares
+    for block in blocks(len(parts), len(reference), cells=1 << 16):
+        starts = parts.starts[block]
+        if not parts.is_indicator[starts].any():
+            yield _normalised(dense_columns(X, slice(starts[0], starts[-1] + 1)), shares)
             continue
-        values = _normalised(X[:, layout.starts[block]])
-        for at in np.flatnonzero(layout.categorical[block]):
-            values[:, at] = _stand_in(X[:, layout.columns([block.start + at])], reference)
+        values = _normalised(X[:, starts], shares)
+        for at in np.flatnonzero(parts.is_indicator[starts]):
+            levels = X[:, parts.columns([block.start + at])]
+            levels = levels if levels.shape[1] > 1 else np.hstack([levels, 1 - levels])
+            values[:, at] = _stand_in(levels, reference, shares)
         yield values
 
 
-def _stand_in(levels: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    means = _normalised(levels @ (reference @ levels / levels.sum(axis=0).clip(1)))
+def _stand_in(levels: np.ndarray, reference: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    means = levels @ ((shares * reference) @ levels / (shares @ levels).clip(1e-300))
+    means = _normalised(means, shares)
     # A few means fill their whole range, and would overshoot even a reference that follows them.
-    return means * min(1.0, reference.std() / (means.std() or 1.0))
+    return means * min(1.0, np.sqrt(shares @ reference**2 / (shares @ means**2 or 1.0)))
 
 
-def _normalised(X: np.ndarray) -> np.ndarray:
+def _normalised(X: np.ndarray, shares: np.ndarray) -> np.ndarray:
     span = np.ptp(X, axis=0)
-    return (X - X.mean(axis=0)) / np.where(span > 0, span, 1.0)
+    return (X - shares @ X) / np.where(span > 0, span, np.inf)

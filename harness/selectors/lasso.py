@@ -20,14 +20,28 @@ _PATH_STEPS = 60
 class LassoSelector(ScoreSelector):
     """Ranks features by the penalty at which they enter the model, as a share of the largest.
 
-    With `alpha`, it fits that one penalty instead: the score is the coefficient's size, and a
-    feature with none is never chosen. Columns are standardised, and `keep` goes unpenalised.
+    Columns are standardised, and `keep` goes unpenalised.
+
+    Parameters
+    ----------
+    l1_ratio : float
+        1 is the lasso; less mixes in a ridge penalty.
+    alpha : float
+        Fit this one penalty instead. The score is then the coefficient's size, and a feature with
+        none is never chosen.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).random((80, 4))
+    >>> LassoSelector(k=2).fit(X, X[:, 0] + X[:, 2]).get_support(indices=True).tolist()
+    [0, 2]
     """
 
     l1_ratio: float = 1.0
     alpha: float | None = None
 
     evidence = "lasso score"
+    takes_weights = reads_residuals = True
 
     def check(self, target: Target, key: str = "selector") -> None:
         super().check(target, key)
@@ -47,7 +61,7 @@ class LassoSelector(ScoreSelector):
         if self.alpha is not None:
             for penalty in [*(p for p in _path(model, problem) if p > self.alpha), self.alpha]:
                 model.fit(penalty)
-            sizes = effect_sizes(model.coefficients / spread, layout, shares)
+            sizes = effect_sizes(model.coefficients / spread, problem, np.arange(len(problem)))
             ranked = ranked_by(sizes, problem).order
             return Ranking(ranked[sizes[ranked] > 0], sizes)
         order, scores, waiting = [], np.where(problem.keep, np.nan, 0.0), ~problem.keep

@@ -11,10 +11,10 @@ from harness.data.layout import Layout
 from harness.data.target import Target
 from harness.errors import require_number
 from harness.evidence.metrics import Tally
-from harness.models.fitting import bare, fit_model, forest_model, over_all_classes, predictions_of
+from harness.models.booster import Booster
+from harness.models.fitting import bare, forest_model, over_all_classes, predictions_of
 from harness.models.forest import Forest
-from harness.selectors.base import ScoreSelector, Size
-from harness.selectors.importance import fit_seconds
+from harness.selectors.base import ScoreSelector
 from harness.selectors.problem import Problem
 from harness.selectors.steps import mean_over_folds
 from harness.selectors.with_model import WithInnerFolds
@@ -22,7 +22,21 @@ from harness.selectors.with_model import WithInnerFolds
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class PermutationSelector(WithInnerFolds, ScoreSelector):
-    """How much the score worsens when a feature is shuffled among the held-out rows."""
+    """How much the score worsens when a feature is shuffled among the held-out rows.
+
+    The default model is our forest, or for survival our booster.
+
+    Parameters
+    ----------
+    repeats : int
+        Shuffles in each fold.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).random((80, 4))
+    >>> PermutationSelector(k=2).fit(X, X[:, 0] + X[:, 2]).get_support(indices=True).tolist()
+    [0, 2]
+    """
 
     folds: int = 3
     repeats: int = 3
@@ -33,25 +47,26 @@ class PermutationSelector(WithInnerFolds, ScoreSelector):
         super().check(target, key)
         require_number(f"{key}.repeats", self.repeats, 1, whole=True)
 
-    def seconds(self, size: Size) -> float:
-        model = Forest() if self.model is None else self.model
-        predictions = 3 if isinstance(model, Forest) else self.repeats * size.features / 30
-        return self.folds * fit_seconds(model, *size[:2]) * (1 + predictions)
+    def default_model(self, target: Target) -> Any:
+        return Booster() if target.kind == "survival" else forest_model(target, max_features=1 / 3)
 
     def measure(self, problem: Problem) -> np.ndarray:
-        metric, rng, losses = self.inner_metric(problem), self.rng(problem), []
-        model = (
-            forest_model(problem.target, max_features=1 / 3) if self.model is None else self.model
-        )
-        for split in problem.inner_folds(self.folds):
-            train, test = (take_rows(problem.standardised, rows) for rows in split)
-            fitted = fit_model(model, train, problem.target.take(split.train), self.seed(problem))
+        metric, rng, on = self.inner_metric(problem), self.rng(problem), self.model_on(problem)
+        splits, losses = problem.inner_folds(self.folds), []
+        shuffles = len(splits) * self.repeats
+        for split in splits:
+            fitted, test = (
+                on.fit(np.arange(on.X.shape[1]), split.train),
+                take_rows(on.X, split.test),
+            )
             tally, intact = Tally(problem.target.take(split.test)), predictions_of(fitted, test)
             swap = _swapped_in_trees if isinstance(bare(fitted), Forest) else _swapped
             for _ in range(self.repeats):
-                swapped = swap(fitted, test, intact, rng.permutation(len(test)), problem.layout)
-                merits = np.concatenate([metric.signed_scores(tally, each) for each in swapped])
-                losses.append(metric.signed_scores(tally, intact[None]) - merits)
+                scores = np.empty(0)
+                for each in swap(fitted, test, intact, rng.permutation(len(test)), on.layout):
+                    scores = np.append(scores, metric.signed_scores(tally, each))
+                    problem.progress((len(losses) + len(scores) / len(problem)) / shuffles)
+                losses.append(metric.signed_scores(tally, intact[None]) - scores)
         return np.nan_to_num(mean_over_folds(losses))
 
 

@@ -243,6 +243,10 @@ class Problem:
             self.scratch["for filters"] = variant
         return self.scratch["for filters"]
 
+    def unheard(self) -> "Problem":
+        """For a method that runs as one step of another, which reports the progress itself."""
+        return self._variant(progress=_unheard)
+
     def _variant(self, **changes: Any) -> "Problem":
         return replace(
             self,

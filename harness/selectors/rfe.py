@@ -1,5 +1,6 @@
 """Recursive feature elimination."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,8 +8,7 @@ import numpy as np
 
 from harness.data.columns import take_columns
 from harness.data.target import Target
-from harness.errors import require_number, require_share
-from harness.models.fitting import linear_model
+from harness.errors import require_number, require_one_of, require_share
 from harness.models.logistic import (
     design_of,
     fit_weights,
@@ -18,11 +18,12 @@ from harness.models.logistic import (
     outputs_of,
 )
 from harness.models.ridge import Moments, ShrinkingRidge, ridge_penalty
-from harness.selectors.base import RankingSelector, Size
-from harness.selectors.importance import effect_sizes, fit_seconds, model_importances
+from harness.selectors.base import RankingSelector
+from harness.selectors.importance import effect_sizes
+from harness.selectors.permutation import PermutationSelector
 from harness.selectors.problem import Problem
 from harness.selectors.selection import Ranking, best_first, last_best
-from harness.selectors.with_model import WithModel
+from harness.selectors.with_model import WithModel, plain_linear_model
 
 _MAX_COEFFICIENTS, _MAX_INVERTED = 1000, 5000
 
@@ -31,47 +32,59 @@ _MAX_COEFFICIENTS, _MAX_INVERTED = 1000, 5000
 class RFESelector(WithModel, RankingSelector):
     """Refits `model` (ridge or logistic) on standardised columns, dropping the least important.
 
-    `step` is how many go at once, or which share of those left. "auto" is one, but a tenth while
-    a linear model would have over 1,000 coefficients. The score is the importance on leaving.
+    The score is a feature's importance when it leaves.
+
+    Parameters
+    ----------
+    step : int, float or "auto"
+        How many go at once, or which share of those left. "auto" is one, but a tenth while a linear
+        model would have over 1,000 coefficients, and always a tenth under SHAP or permutation.
+    importance : "model", "shap" or "permutation"
+        The model's own coefficients or gains, the mean size of its SHAP values, or the loss when
+        a feature is shuffled among held-out inner rows.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).random((80, 4))
+    >>> RFESelector(k=2, importance="shap").fit(X, X[:, 0] + X[:, 2]).get_support(indices=True).tolist()
+    [0, 2]
     """
 
     step: int | float | str = "auto"
+    importance: str = "model"
 
     evidence = "importance when eliminated"
 
     def check(self, target: Target, key: str = "selector") -> None:
         super().check(target, key)
+        require_one_of(f"{key}.importance", self.importance, ("model", "shap", "permutation"))
         if isinstance(self.step, float):
             require_share(f"{key}.step", self.step)
         elif self.step != "auto":
             require_number(f"{key}.step", self.step, 1, whole=True)
 
-    def seconds(self, size: Size) -> float:
-        outputs = size.classes if size.classes > 2 else 1
-        is_linear = self.model is None or _penalty(self.model) is not None
-        total, left = 0.0, size.features
-        while left > 0:
-            if not is_linear:
-                total += fit_seconds(self.model, size.rows, left)
-            elif size.classes or left > _MAX_COEFFICIENTS:
-                total += 1e-8 * size.rows * left * outputs
-            left -= self._leaving(left, left * outputs)
-        return total
+    def default_model(self, target: Target) -> Any:
+        return plain_linear_model(target)
 
     def rank(self, problem: Problem, depth: int | None) -> Ranking:
-        model = linear_model(problem.target) if self.model is None else self.model
-        weigh, outputs = _weigher(model, problem, self.seed(problem))
+        weigh, classes = self._weigher(problem), problem.target.n_classes
+        outputs = classes if classes > 2 else 1
         alive, scores = np.arange(len(problem)), np.full(len(problem), np.nan)
         gone: list[np.ndarray] = []
         is_alive, is_free = np.ones(len(problem), bool), ~problem.keep
         while len(free := is_free[alive].nonzero()[0]):
             sizes = weigh(alive)[free]
-            count = self._leaving(len(free), problem.layout.widths[alive].sum() * outputs)
+            step = self._step(problem.layout.widths[alive].sum() * outputs)
+            is_share = isinstance(step, float)
+            count = max(1, int(step * len(free) if is_share else step))
             leaving = best_first(sizes)[-count:] if count > 1 else np.array([last_best(-sizes)])
             gone.append(alive[free[leaving]])
             scores[gone[-1]] = sizes[leaving]
             is_alive[gone[-1]] = False
             alive = is_alive.nonzero()[0]
+            # A fit takes time in proportion to its width. Shares shrink it geometrically.
+            left = (len(free) - count) / len(problem.free)
+            problem.progress(1 - (left if is_share else left**2))
         order = np.concatenate(gone[::-1])
         return Ranking(order, scores)
 
@@ -86,39 +99,34 @@ class RFESelector(WithModel, RankingSelector):
         }
         return {"curve": curve}
 
-    def _leaving(self, features: int, coefficients: int) -> int:
-        step = self.step
-        if isinstance(step, str):
-            step = 0.1 if coefficients > _MAX_COEFFICIENTS else 1
-        return max(1, int(step * features) if isinstance(step, float) else step)
+    def _step(self, coefficients: int) -> float:
+        if not isinstance(self.step, str):
+            return self.step
+        return 0.1 if coefficients > _MAX_COEFFICIENTS or self.importance != "model" else 1
 
-
-def _penalty(model: Any) -> float | None:
-    return logistic_penalty(model) if ridge_penalty(model) is None else ridge_penalty(model)
-
-
-def _weigher(model: Any, problem: Problem, seed: int) -> tuple[Any, int]:
-    """A function from the features that are left to their importances, and the model's outputs."""
-    alpha, classes = _penalty(model), problem.target.n_classes
-    outputs = classes if classes > 2 else 1
-    if alpha is None or len(np.unique(problem.target.values)) < 2:
-        return lambda features: model_importances(model, problem, features, seed), outputs
-    fit, layout = (_Logistics if classes else _Ridges)(problem, alpha), problem.layout
-
-    def weigh(features: np.ndarray) -> np.ndarray:
+    def _weigher(self, problem: Problem) -> Callable[[np.ndarray], np.ndarray]:
+        """A function from the features that are left to their importances."""
+        on, layout = self.model_on(problem), problem.layout
+        if self.importance == "shap":
+            return on.shap_sizes
+        if self.importance == "permutation":
+            shuffler = PermutationSelector(model=on.model, random_state=on.seed)
+            return lambda features: shuffler.measure(problem.take(features).unheard())
+        alpha = (logistic_penalty if problem.target.n_classes else ridge_penalty)(on.model)
+        if alpha is None or np.ptp(problem.target.values) == 0:
+            return on.importances
+        fit = (_Logistics if problem.target.n_classes else _Ridges)(problem, alpha)
         if len(layout.owner) == len(layout):
-            return np.hypot.reduce(fit(features), axis=0, initial=0.0)
-        columns = layout.columns(features)
-        return effect_sizes(fit(columns), layout.take(features), problem.level_shares[columns])
-
-    return weigh, outputs
+            return lambda features: effect_sizes(fit(features), problem, features)
+        return lambda features: effect_sizes(fit(layout.columns(features)), problem, features)
 
 
 class _Ridges:
     """Ridge coefficients for ever fewer columns."""
 
     def __init__(self, problem: Problem, alpha: float) -> None:
-        self._moments, self._alpha = Moments(problem.standardised, problem.target.values), alpha
+        target, self._alpha = problem.target, alpha
+        self._moments = Moments(problem.standardised, target.values, target.weights)
         self._can_downdate = self._moments.is_well_conditioned(alpha)
         self._shrinking: ShrinkingRidge | None = None
         self._present, self._count = np.zeros(len(problem.layout.owner), bool), 0
@@ -143,7 +151,7 @@ class _Logistics:
 
     def __init__(self, problem: Problem, alpha: float) -> None:
         self._X, self._alpha = problem.standardised, alpha
-        self._outputs = outputs_of(problem.target.values)
+        self._outputs, self._row_weights = outputs_of(problem.target.values), problem.target.weights
         self._columns = np.arange(self._X.shape[1])
         self._weights = np.zeros((len(self._outputs), len(self._columns) + 1))
         self._design = self._inverse = np.empty(0)
@@ -161,13 +169,20 @@ class _Logistics:
         self._weights = self._weights[:, np.append(True, np.isin(self._columns, columns))]
         self._columns = columns.copy()
         X = take_columns(self._X, columns)
-        self._weights = fit_weights(X, self._outputs, self._alpha, self._weights)
+        self._weights = fit_weights(X, self._outputs, self._alpha, self._weights, self._row_weights)
         if len(self._outputs) * len(columns) <= _MAX_COEFFICIENTS and not is_wide(*X.shape):
             self._design = design_of(self._X, columns)[None]
             self._refit(None)
 
     def _refit(self, inverse: np.ndarray | None) -> None:
-        found = newton(self._design, self._outputs, self._alpha, self._weights[None], inverse)
+        found = newton(
+            self._design,
+            self._outputs,
+            self._alpha,
+            self._weights[None],
+            inverse,
+            self._row_weights,
+        )
         self._weights, self._inverse = (each[0] for each in found)
 
     def _drop(self, term: int) -> None:

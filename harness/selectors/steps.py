@@ -1,46 +1,33 @@
 """One inner fold of a greedy search: what each possible next step would predict."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 from scipy.linalg import blas
 
 from harness.data.columns import blocks, take_rows
 from harness.data.folds import Split
-from harness.models.fitting import over_all_classes, predict_all
-from harness.models.logistic import (
-    MAX_NEWTON_WEIGHTS,
-    class_probabilities,
-    design_of,
-    fit_weights,
-    logistic_penalty,
-    newton,
-    outputs_of,
-)
+from harness.models.fitting import predict_all
 from harness.models.ridge import Moments, ShrinkingRidge, ridge_penalty
-from harness.selectors.problem import Problem
+from harness.selectors.importance import ModelOn
 
 Trials = Iterator[tuple[np.ndarray, np.ndarray]]  # features, and the predictions for each
 
 
-def mean_over_folds(merits: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+def mean_over_folds(scores: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
     """Leaving out folds whose rows do not define the metric."""
-    defined = np.isfinite(merits).sum(axis=0)
-    return np.where(defined, np.nansum(merits, axis=0) / np.maximum(defined, 1), np.nan)
+    defined = np.isfinite(scores).sum(axis=0)
+    return np.where(defined, np.nansum(scores, axis=0) / np.maximum(defined, 1), np.nan)
 
 
 class Steps:
     """For any model. A step adds a feature that is out, or removes one that is in."""
 
-    def __init__(self, model: Any, problem: Problem, split: Split, seed: int) -> None:
-        self.model, self.layout, self.seed = model, problem.layout, seed
-        self.target, self._X, self._split = (
-            problem.target.take(split.train),
-            problem.standardised,
-            split,
-        )
-        self.inside = np.zeros(len(problem), bool)
+    def __init__(self, on: ModelOn, split: Split) -> None:
+        self.model, self.layout, self.seed = on.model, on.layout, on.seed
+        self._training, self._X, self._split = on.training(split.train), on.X, split
+        self.target, self.inside = self._training.target, np.zeros(len(on.layout), bool)
 
     def start(self, features: np.ndarray) -> None:
         self.inside[features] = True
@@ -49,11 +36,16 @@ class Steps:
         self.inside[feature] = ~self.inside[feature]
 
     def current(self) -> np.ndarray:
-        return self._predict([self.columns()])[0]
+        return self._predict(self.columns(), *self.matrices())
 
     def trials(self, features: np.ndarray) -> Trials:
-        for part in blocks(len(features), len(self._split.test)):
-            yield features[part], np.array(self._predict([self.columns(f) for f in features[part]]))
+        train, test = self.matrices()
+        for feature in features:
+            yield np.array([feature]), self._predict(self.columns(feature), train, test)[None]
+
+    def estimates(self, features: np.ndarray) -> Trials:
+        """Close to `trials`, for those of the features where that is much cheaper."""
+        return iter(())
 
     def columns(self, changed: int | None = None) -> np.ndarray:
         return np.flatnonzero(self.inside[self.layout.owner] ^ (self.layout.owner == changed))
@@ -62,20 +54,19 @@ class Steps:
         """Cut anew for each step, or all the folds together would hold the table several times."""
         return take_rows(self._X, self._split.train), take_rows(self._X, self._split.test)
 
-    def _predict(self, subsets: list[np.ndarray]) -> list[np.ndarray]:
+    def _predict(self, columns: np.ndarray, train: np.ndarray, test: np.ndarray) -> np.ndarray:
+        fits = [(self.model, columns)]
+        return predict_all(fits, train, self.target, test, self.seed, self._training)[0]
+
+
+class _RidgeSteps(Steps, ABC):
+    """Single columns are tried all at once, and features of several columns one by one."""
+
+    def __init__(self, on: ModelOn, split: Split) -> None:
+        super().__init__(on, split)
         train, test = self.matrices()
-        return predict_all(
-            [(self.model, each) for each in subsets], train, self.target, test, self.seed
-        )
-
-
-class _RidgeSteps(Steps):
-    """Single columns are tried all at once, and categorical features one by one."""
-
-    def __init__(self, model: Any, problem: Problem, split: Split, seed: int) -> None:
-        super().__init__(model, problem, split, seed)
-        train, test = self.matrices()
-        self.alpha, self.moments = ridge_penalty(model) or 0.0, Moments(train, self.target.values)
+        self.alpha = ridge_penalty(self.model) or 0.0
+        self.moments = Moments(train, self.target.values, self.target.weights)
         self.held_out = np.asfortranarray(test - self.moments.x_mean)
         self.is_sound = self.moments.is_well_conditioned(self.alpha)
         self.moments.release_rows()
@@ -90,11 +81,11 @@ class _RidgeSteps(Steps):
             changes = np.array([self._block_change(self.layout.columns([f])) for f in several])
             yield several, current + changes
 
-    def _column_changes(self, columns: np.ndarray) -> np.ndarray:
-        raise NotImplementedError
+    @abstractmethod
+    def _column_changes(self, columns: np.ndarray) -> np.ndarray: ...
 
-    def _block_change(self, columns: np.ndarray) -> np.ndarray:
-        raise NotImplementedError
+    @abstractmethod
+    def _block_change(self, columns: np.ndarray) -> np.ndarray: ...
 
 
 class RidgeForward(_RidgeSteps):
@@ -156,75 +147,3 @@ class RidgeBackward(_RidgeSteps):
         ridge, at = self._ridge, np.searchsorted(self._ridge.columns, columns)
         block = ridge.inverse_rows(at)[:, at]
         return -ridge.carried[:, at] @ np.linalg.solve(block, ridge.coefficients[at])
-
-
-class LogisticSteps(Steps):
-    """Newton's method for all the candidates of one width at once, from the current weights."""
-
-    def start(self, features: np.ndarray) -> None:
-        super().start(features)
-        self.alpha, self._outputs = (
-            logistic_penalty(self.model) or 0.0,
-            outputs_of(self.target.values),
-        )
-        self._present = np.unique(self.target.values)
-        self._weights = np.zeros((len(self._outputs), len(self.layout.owner) + 1))
-        self._refit()
-
-    def take(self, feature: int) -> None:
-        super().take(feature)
-        self._refit()
-
-    def current(self) -> np.ndarray:
-        return self._predictions
-
-    def trials(self, features: np.ndarray) -> Trials:
-        (train, test), inside = self._designs(np.arange(len(self.layout.owner))), self.columns()
-        for width in np.unique(self.layout.widths[features]):
-            alike = features[self.layout.widths[features] == width]
-            for part in blocks(len(alike), train.shape[1] * (len(inside) + width + 1), 1 << 17):
-                own = self.layout.starts[alike[part], None] + np.arange(width)
-                shared = np.broadcast_to(inside, (len(own), len(inside)))
-                if self.inside[alike[0]]:
-                    stays = self.layout.owner[shared] != alike[part, None]
-                    subsets = shared[stays].reshape(len(own), len(inside) - width)
-                else:
-                    subsets = np.hstack([shared, own])
-                terms = np.hstack([np.zeros((len(subsets), 1), int), subsets + 1])
-                yield alike[part], self._fit(terms, train[terms], test[terms])[1]
-
-    def _designs(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        design = design_of(self._X, columns)
-        return design.take(self._split.train, axis=1), design.take(self._split.test, axis=1)
-
-    def _refit(self) -> None:
-        terms, (train, test) = np.append(0, self.columns() + 1), self._designs(self.columns())
-        weights, predictions = self._fit(terms[None], train[None], test[None])
-        self._weights[:], self._predictions = 0.0, predictions[0]
-        self._weights[:, terms] = weights[0]
-
-    def _fit(
-        self, terms: np.ndarray, train: np.ndarray, test: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """`train` and `test` have a design for each row of `terms`."""
-        weights = self._weights[:, terms].swapaxes(0, 1)
-        if weights[0].size <= MAX_NEWTON_WEIGHTS:
-            weights = newton(train, self._outputs, self.alpha, weights)[0]
-        else:
-            starts = zip(train, weights, strict=True)
-            weights = np.array(
-                [fit_weights(each[1:].T, self._outputs, self.alpha, w) for each, w in starts]
-            )
-        shares = class_probabilities(weights @ test)
-        return weights, over_all_classes(shares, self._present, self.target.n_classes)
-
-
-def steps_for(model: Any, problem: Problem, split: Split, seed: int, forward: bool) -> Steps:
-    """The fastest way that is sound for this model and these rows."""
-    if ridge_penalty(model) is not None:
-        ridge = (RidgeForward if forward else RidgeBackward)(model, problem, split, seed)
-        if ridge.is_sound:
-            return ridge
-    elif logistic_penalty(model) is not None and np.ptp(problem.target.values[split.train]):
-        return LogisticSteps(model, problem, split, seed)
-    return Steps(model, problem, split, seed)

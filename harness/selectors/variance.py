@@ -15,14 +15,26 @@ from harness.selectors.selection import Ranking
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class VarianceSelector(NeedsNoTarget, TakesSparse, ScoreSelector):
-    """Variance after min-max scaling, so that units do not decide (`scale="none"`: as they are).
+    """Each feature's variance; for one of several parts, such as a bundle, the greatest.
 
     A categorical column has half its Gini impurity: for two levels, the variance of a flag.
+
+    Parameters
+    ----------
+    scale : "minmax" or "none"
+        "minmax" scales each column to its range first, so that units do not decide.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).random((80, 4))
+    >>> VarianceSelector(threshold=0.01).fit(X, X[:, 0] + X[:, 2]).get_support(indices=True).tolist()
+    [0, 1, 2, 3]
     """
 
     scale: str = "minmax"
 
     evidence = "variance"
+    takes_weights = takes_survival = True
 
     def check(self, target: Target, key: str = "selector") -> None:
         super().check(target, key)
@@ -36,8 +48,17 @@ class VarianceSelector(NeedsNoTarget, TakesSparse, ScoreSelector):
 
     def measure(self, problem: Problem) -> np.ndarray:
         X = problem.unscaled
-        variance = spread_and_products(X, np.empty((0, X.shape[0])))[0]
+        variance = spread_and_products(X, np.empty((0, X.shape[0])), problem.target.weights)[0]
         if self.scale == "minmax":
             low, high = extremes(X)
             variance /= np.where(high > low, high - low, 1.0) ** 2
-        return problem.layout.total(variance) / np.where(problem.layout.categorical, 2, 1)
+        layout, parts, native = problem.layout, problem.layout.parts, problem.native_layout
+        variance[layout.is_encoding] = 0.0
+        scores = layout.best(parts.total(variance) / np.where(parts.categorical, 2, 1))
+        # An encoding varies with the target, so these are measured by their levels.
+        for feature in np.unique(layout.owner[layout.is_encoding]):
+            columns = native.columns([feature])
+            for levels in problem.native.T[columns[native.is_indicator[columns]]]:
+                shares = np.bincount(np.nan_to_num(levels + 1).astype(int), problem.row_shares)
+                scores[feature] = max(scores[feature], (1 - shares @ shares) / 2)
+        return scores
