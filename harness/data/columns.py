@@ -185,8 +185,8 @@ def mask_of(wanted: Sequence[str | int] | str | None, names: Sequence[str]) -> n
     """Which of `names` are the `keep` features, given by name or by position."""
     mask = np.zeros(len(names), bool)
     for item in [wanted] if isinstance(wanted, str) else [] if wanted is None else wanted:
-        if item in names:
-            mask[names.index(item)] = True
+        if str(item) in names:
+            mask[names.index(str(item))] = True
         elif not isinstance(item, str) and 0 <= item < len(names):
             mask[item] = True
         else:

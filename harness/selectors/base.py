@@ -20,7 +20,7 @@ from harness.errors import InputError, require_number, require_one_of, require_s
 from harness.selectors.docstrings import with_inherited_parameters
 from harness.selectors.problem import Problem
 from harness.selectors.selection import TIE, Ranking, Selection, best_first
-from harness.selectors.standalone import PerRow, standalone_problem
+from harness.selectors.standalone import PerRow, standalone_problem, with_text_labels
 
 CUTS = ("k", "fraction", "threshold")
 Setting = dict[str, Any]
@@ -167,6 +167,10 @@ class Selector(SelectorMixin, BaseEstimator, ABC):
         per_row = PerRow(y, groups, time, sample_weight, exposure, event)
         self._problem, self._feature_of = standalone_problem(self, X, per_row, bundles or {})
         return self._settle()
+
+    def transform(self, X: Any) -> Any:
+        """The chosen columns of `X`, as they are."""
+        return super().transform(with_text_labels(X))
 
     def cut(self, **cut: Any) -> Self:
         """A fitted copy with another `k`, `fraction` or `threshold`, from what was learnt."""

@@ -46,7 +46,8 @@ class RFESelector(WithModel, RankingSelector):
     Examples
     --------
     >>> X = np.random.default_rng(0).random((80, 4))
-    >>> RFESelector(k=2, importance="shap").fit(X, X[:, 0] + X[:, 2]).get_support(indices=True).tolist()
+    >>> selector = RFESelector(k=2, importance="shap")
+    >>> selector.fit(X, X[:, 0] + X[:, 2]).get_support(indices=True).tolist()
     [0, 2]
     """
 

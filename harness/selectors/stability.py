@@ -31,7 +31,8 @@ class StabilitySelector(ScoreSelector):
     Examples
     --------
     >>> X = np.random.default_rng(0).random((80, 4))
-    >>> StabilitySelector(k=2, n_subsamples=10).fit(X, X[:, 0] + X[:, 2]).get_support(indices=True).tolist()
+    >>> selector = StabilitySelector(k=2, n_subsamples=10)
+    >>> selector.fit(X, X[:, 0] + X[:, 2]).get_support(indices=True).tolist()
     [0, 2]
     """
 

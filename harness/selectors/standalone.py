@@ -17,8 +17,11 @@ from sklearn.utils.validation import validate_data
 
 from harness.data.bundles import Bundles
 from harness.data.columns import Columns
+from harness.data.dataset import type_table, typed_times
 from harness.data.folds import Rows
+from harness.data.frames import as_frame, is_frame, labels_of
 from harness.data.prepare import TransformsForOneTable
+from harness.data.schema import Schema
 from harness.data.target import Target
 from harness.errors import InputError
 from harness.evidence.metrics import metric_for
@@ -55,10 +58,14 @@ def standalone_problem(
     selector: Any, X: Any, per_row: PerRow, bundles: Bundles
 ) -> tuple[Problem, np.ndarray]:
     """The problem, and for each column of `X` the feature that it is part of."""
-    X, y = validated(
-        selector, X, per_row.y, "csc" if get_tags(selector).input_tags.sparse else False
-    )
+    accept_sparse = "csc" if get_tags(selector).input_tags.sparse else False
+    X, y = validated(selector, with_text_labels(X), per_row.y, accept_sparse)
+    if isinstance(X, pd.DataFrame):
+        X, schema = type_table(X)
+        bundles = _with_date_parts(bundles, schema)
     columns = Columns.of_sparse(X) if sparse.issparse(X) else Columns.of(X, order="K")
+    if per_row.time is not None:
+        per_row = per_row._replace(time=typed_times(per_row.time))
     selector.check_columns(columns)
     columns, per_row = _without_weightless(columns, per_row._replace(y=y))
     target = _target(selector, len(columns), per_row)
@@ -81,6 +88,24 @@ def standalone_problem(
     )
     feature_of = transforms.native_layout_.owner[transforms.native_places_]
     return problem.keeping(selector.keep), feature_of[: selector.n_features_in_]
+
+
+def with_text_labels(X: Any) -> Any:
+    """Any frame as a pandas one whose labels scikit-learn accepts as names. A matrix as it is."""
+    if not is_frame(X):
+        return X
+    frame = as_frame(X)
+    return frame.set_axis(labels_of(frame), axis=1)
+
+
+def _with_date_parts(bundles: Bundles, schema: Schema) -> Bundles:
+    """`transform` returns columns of the table, so a date is chosen together with its parts."""
+    merged = dict(bundles)
+    for name, known in schema.columns.items():
+        if known.source is not None:
+            owner = next((b for b, read in merged.items() if known.source in read), known.source)
+            merged[owner] = [*merged.get(owner, [known.source]), name]
+    return merged
 
 
 def _without_weightless(columns: Columns, per_row: PerRow) -> tuple[Columns, PerRow]:

@@ -27,7 +27,8 @@ class VarianceSelector(NeedsNoTarget, TakesSparse, ScoreSelector):
     Examples
     --------
     >>> X = np.random.default_rng(0).random((80, 4))
-    >>> VarianceSelector(threshold=0.01).fit(X, X[:, 0] + X[:, 2]).get_support(indices=True).tolist()
+    >>> selector = VarianceSelector(threshold=0.01)
+    >>> selector.fit(X, X[:, 0] + X[:, 2]).get_support(indices=True).tolist()
     [0, 1, 2, 3]
     """
 

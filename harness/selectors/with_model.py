@@ -47,7 +47,7 @@ class WithModel(Selector):
 
 
 def plain_linear_model(target: Target) -> Any:
-    """Ridge and logistic regression can be updated a column at a time. Survival takes Cox's model."""
+    """Ridge or logistic regression, which update a column at a time; for survival, Cox's."""
     if target.kind == "survival":
         return TunedLinear()
     return Logistic() if target.n_classes else Ridge()

@@ -46,7 +46,8 @@ def test_rare_levels_are_pooled_and_unseen_ones_join_them():
 
 def test_unusable_features_are_never_chosen_and_say_why():
     frame = X.assign(flat=1.0, holes=np.where(np.arange(200) < 20, Y, np.nan))
-    reasons = SubsetSearch(NoSelector()).fit(frame, Y).features_.set_index("feature")["reason"]
+    search = SubsetSearch(NoSelector(), transforms=Transforms(max_missing=0.8)).fit(frame, Y)
+    reasons = search.features_.set_index("feature")["reason"]
     assert reasons[reasons != ""].to_dict() == {"flat": "constant", "holes": "mostly missing"}
 
 

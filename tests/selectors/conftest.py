@@ -49,9 +49,11 @@ def build():
         }
 
     def built(name, classes=2):
-        if name == "chi2" and not classes:
+        if name == "chi2" and classes in (0, "survival"):
             pytest.skip("chi2 is for classes")
         task, metric = ("classification", "roc_auc") if classes else ("regression", "mae")
+        if classes == "survival":
+            task, metric = "survival", "c_index"
         return Builder(task, metric).selector(OmegaConf.to_container(nodes[name], resolve=True))
 
     return built
