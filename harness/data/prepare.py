@@ -103,8 +103,6 @@ class Transforms(BaseEstimator):
 
         With `copy=False`, `columns.numbers` is used up.
         """
-        if isinstance(target, np.ndarray):  # MOVING
-            target = Target.of(target)
         rows = Rows.of(len(columns)) if rows is None else rows
         self.is_sparse_ = columns.is_sparse
         is_final = columns.is_complete and not self.imputes_later

@@ -1,6 +1,6 @@
 """Every selection method, each a scikit-learn transformer."""
 
-from harness.selectors.base import RankingSelector, ScoreSelector, Selector
+from harness.selectors.base import RankingSelector, ScoreSelector, Selector, ThresholdSelector
 from harness.selectors.boosting import BoostingSelector
 from harness.selectors.boruta import BorutaSelector
 from harness.selectors.chain import ChainSelector
@@ -47,5 +47,6 @@ __all__ = [
     "ScoreSelector",
     "Selector",
     "StabilitySelector",
+    "ThresholdSelector",
     "VarianceSelector",
 ]

@@ -5,7 +5,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -24,12 +24,6 @@ from harness.selectors.standalone import PerRow, standalone_problem, with_text_l
 
 CUTS = ("k", "fraction", "threshold")
 Setting = dict[str, Any]
-
-
-class Size(NamedTuple):
-    rows: int
-    features: int
-    classes: int
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -79,10 +73,6 @@ class Selector(SelectorMixin, BaseEstimator, ABC):
     def depth(self, n_features: int) -> int | None:
         """How many features this cut needs ranked; None for all."""
         return None
-
-    def seconds(self, size: Size) -> float:
-        """The order of magnitude of one fit's time, for methods that can take long."""
-        return 0.0
 
     def describe(self, problem: Problem) -> dict[str, Any]:
         """What a report can show of the method's own workings, as JSON values."""
@@ -296,28 +286,16 @@ class RankingSelector(CountedSelector):
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class ScoreSelector(RankingSelector):
-    """Ranks features by a score. A subclass supplies `measure`.
+class ThresholdSelector(RankingSelector):
+    """A ranking whose scores can also be cut at a level.
 
     Parameters
     ----------
     threshold : float, "mean" or "median"
         Only features whose score reaches this stay.
-
-    Examples
-    --------
-    >>> class Widest(ScoreSelector):
-    ...     def measure(self, problem):
-    ...         return problem.layout.total(np.ptp(problem.unscaled, axis=0))
-    >>> Widest(threshold=3).fit(np.diag([1, 2, 3, 4]), [1.5, 2, 3, 4]).get_support().tolist()
-    [False, False, True, True]
     """
 
     threshold: float | str | None = None
-
-    @abstractmethod
-    def measure(self, problem: Problem) -> np.ndarray:
-        """One score for each feature; higher is better."""
 
     def check(self, target: Target, key: str = "selector") -> None:
         super().check(target, key)
@@ -325,9 +303,6 @@ class ScoreSelector(RankingSelector):
             require_one_of(f"{key}.threshold", self.threshold, ("mean", "median"))
         elif self.threshold is not None:
             require_number(f"{key}.threshold", self.threshold)
-
-    def rank(self, problem: Problem, depth: int | None) -> Ranking:
-        return ranked_by(self.measure(problem), problem)
 
     def ranking(self, problem: Problem) -> Ranking:
         if self.threshold is not None and self.depth(len(problem.free)) is not None:
@@ -344,6 +319,27 @@ class ScoreSelector(RankingSelector):
             below = problem.free[~(scores >= level - TIE * abs(level))]
             selection.drop(below, f"{self.evidence} below {level:.4g}")
         return selection
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class ScoreSelector(ThresholdSelector):
+    """Ranks features by a score. A subclass supplies `measure`.
+
+    Examples
+    --------
+    >>> class Widest(ScoreSelector):
+    ...     def measure(self, problem):
+    ...         return problem.layout.total(np.ptp(problem.unscaled, axis=0))
+    >>> Widest(threshold=3).fit(np.diag([1, 2, 3, 4]), [1.5, 2, 3, 4]).get_support().tolist()
+    [False, False, True, True]
+    """
+
+    @abstractmethod
+    def measure(self, problem: Problem) -> np.ndarray:
+        """One score for each feature; higher is better."""
+
+    def rank(self, problem: Problem, depth: int | None) -> Ranking:
+        return ranked_by(self.measure(problem), problem)
 
 
 def ranked_by(scores: np.ndarray, problem: Problem, **more: Any) -> Ranking:

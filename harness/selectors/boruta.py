@@ -8,7 +8,7 @@ from scipy.special import bdtr, bdtrc
 from harness.data.target import Target
 from harness.errors import require_number, require_share
 from harness.models.fitting import forest_model
-from harness.selectors.base import ScoreSelector, Setting
+from harness.selectors.base import Setting, ThresholdSelector
 from harness.selectors.importance import binned_columns
 from harness.selectors.problem import Problem
 from harness.selectors.selection import Ranking
@@ -17,7 +17,7 @@ _MIN_SHADOWS = 5
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class BorutaSelector(ScoreSelector):
+class BorutaSelector(ThresholdSelector):
     """A feature scores a hit in a round where its importance tops every shuffled copy's.
 
     Binomial tests at level `alpha` confirm or reject it, and rejected features leave. The score

@@ -8,7 +8,7 @@ import numpy as np
 from harness.data.target import Target
 from harness.errors import require_number, require_share
 from harness.models.elastic_net import ElasticNetPath
-from harness.selectors.base import ScoreSelector, ranked_by
+from harness.selectors.base import ThresholdSelector, ranked_by
 from harness.selectors.importance import effect_sizes
 from harness.selectors.problem import Problem
 from harness.selectors.selection import Ranking, best_first
@@ -17,7 +17,7 @@ _PATH_STEPS = 60
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class LassoSelector(ScoreSelector):
+class LassoSelector(ThresholdSelector):
     """Ranks features by the penalty at which they enter the model, as a share of the largest.
 
     Columns are standardised, and `keep` goes unpenalised.

@@ -42,6 +42,7 @@ class Problem:
     """
 
     layout: Layout
+    native_layout: Layout
     keep: np.ndarray
     target: Target
     rows: Rows
@@ -49,10 +50,9 @@ class Problem:
     seed: int
     load_scaled: Callable[[], Any]
     load_observed: Callable[[], Any]
+    load_native: Callable[[], Any]
     memo: dict[str, Any] = field(default_factory=dict)
     key: str = ""
-    load_native: Callable[[], Any] = field(default=lambda: None)
-    native_layout: Layout = None  # type: ignore[assignment]
     progress: Callable[[float], None] = _unheard
     is_sparse: bool = False
     known_names: Sequence[str] = ()  # the table's columns, then derived ones, then bundles
@@ -196,7 +196,7 @@ class Problem:
             self.scratch["taken"] = replace(
                 self,
                 layout=self.layout.take(features),
-                native_layout=self.native_layout and self.native_layout.take(features),
+                native_layout=self.native_layout.take(features),
                 keep=self.keep[features],
                 load_scaled=partial(narrowed, "scaled", self.layout),
                 load_observed=partial(narrowed, "observed", self.layout),
@@ -213,7 +213,7 @@ class Problem:
         return replace(
             self,
             layout=replace(self.layout, unusable=unusable),
-            native_layout=self.native_layout and replace(self.native_layout, unusable=unusable),
+            native_layout=replace(self.native_layout, unusable=unusable),
             target=self.target.take(rows),
             rows=self.rows.take(rows),
             load_scaled=lambda: scaled,

@@ -8,7 +8,7 @@ import numpy as np
 from harness.data.columns import Columns
 from harness.data.target import Target
 from harness.errors import require_number, require_share
-from harness.selectors.base import CountedSelector, ScoreSelector, Selector
+from harness.selectors.base import CountedSelector, Selector, ThresholdSelector
 from harness.selectors.lasso import LassoSelector
 from harness.selectors.outside import as_selector
 from harness.selectors.problem import Problem
@@ -16,7 +16,7 @@ from harness.selectors.selection import Ranking
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class StabilitySelector(ScoreSelector):
+class StabilitySelector(ThresholdSelector):
     """The share of subsamples in which `base` chooses a feature. Ties go by the mean rank.
 
     Parameters

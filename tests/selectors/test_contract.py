@@ -25,7 +25,7 @@ from harness.errors import InputError
 from harness.models import ForestClassifier, ForestRegressor, Logistic
 
 BLIND = {"none", "random", "variance"}
-# The others draw rows, deal them to folds, or seek their neighbours, where a repeat is not a weight.
+# The others draw rows, deal them to folds or seek their neighbours: a repeat is no weight there.
 EXACT_UNDER_WEIGHTS = BLIND | {"chi2", "collinear", "f_test", "grey", "lasso", "mrmr", "rfe"}
 
 
@@ -238,7 +238,10 @@ def test_every_parameter_is_documented_and_the_example_runs(public):
     names = vars(sys.modules[public.__module__]) | {"np": np}
     example = doctest.DocTestParser().get_doctest(public.__doc__, names, public.__name__, None, 0)
     failed, attempted = doctest.DocTestRunner().run(example)
-    assert (failed, attempted > 0) == (0, public is not selectors.Selector)
+    assert (failed, attempted > 0) == (
+        0,
+        public not in (selectors.Selector, selectors.ThresholdSelector),
+    )
 
 
 KINDS = {
