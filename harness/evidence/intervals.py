@@ -37,9 +37,7 @@ def gains(
     """Each candidate's gain over a simpler predictor, with intervals that all hold at once."""
     metric, rows = bootstrap.metric, bootstrap.rows
     difference = _difference(candidates, reference)
-    gain, errors = difference.plain, difference.errors
-    spread = np.sqrt(np.mean(errors**2, axis=0))
-    standardised = errors / np.where(spread, spread, np.inf)
+    gain, standardised = difference.plain, _standardised(difference)
     # Under a loss, fitting noise costs more than the shared rows can seem to gain.
     shared = _PAIRS_TWICE if rows.train_each_other and not metric.is_loss else 1.0
     # In time, each fold has its own model and origin, so the folds at least are separate trials.
@@ -67,6 +65,15 @@ def differences(
     bias = np.maximum(gain / folds, max(optimism, 0.0))
     low, high = gain - _PAIRS_TWICE * margin - bias, gain + _PAIRS_TWICE * margin
     return Intervals(np.minimum(gain - optimism, high), low, high)
+
+
+def joint_differences(bootstrap: Bootstrap, candidates: Draws, reference: Draws) -> Intervals:
+    """Each candidate's gain over a rival model, with intervals that all hold at once."""
+    difference = _difference(candidates, reference)
+    critical = np.quantile(np.abs(_standardised(difference)).max(axis=1), 0.95)
+    shared = _PAIRS_TWICE if bootstrap.rows.folds > 1 else 1.0
+    gain, margin = difference.plain, shared * critical * _standard_errors(bootstrap, difference)
+    return Intervals(gain, gain - margin, gain + margin)
 
 
 def score_margins(
@@ -104,6 +111,12 @@ def _standard_errors(bootstrap: Bootstrap, draws: Draws, fewest: int = 1) -> np.
         # With one degree of freedom, t is Cauchy's, and its interval says nothing.
         variance, freedom = variance * inflation, np.maximum(units / inflation - 1, 2.0)
     return np.sqrt(variance) * stdtrit(freedom, 0.975) / _Z
+
+
+def _standardised(draws: Draws) -> np.ndarray:
+    errors = draws.errors
+    spread = np.sqrt(np.mean(errors**2, axis=0))
+    return errors / np.where(spread, spread, np.inf)
 
 
 def _serial_inflation(influence: np.ndarray) -> np.ndarray:

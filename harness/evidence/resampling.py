@@ -14,7 +14,6 @@ from harness.evidence.metrics import Metric, Tally, with_decisions
 from harness.evidence.metrics.base import Sums
 
 RESAMPLES = 1000
-_RANKED_ROWS = 500_000
 
 
 @dataclass(frozen=True)
@@ -128,15 +127,7 @@ class Bootstrap:
 
     @cached_property
     def random_rankings(self) -> np.ndarray:
-        """The signed scores of ranking the units at random."""
-        rng, classes, unit = np.random.default_rng(0), self.rows.target.n_classes, self.rows.unit
-        # The more rows, the less luck can give, and the fewer rankings are needed to tell.
-        count, scores = np.clip(_RANKED_ROWS // len(unit), 5, 200), []
-        for part in blocks(count, len(unit) * max(1, classes), cells=1 << 21):
-            size = part.stop - part.start, unit.max() + 1
-            guesses = rng.dirichlet(np.ones(classes), size) if classes else rng.random(size)
-            scores.append(self.metric.signed_scores(self.rows.tally, guesses[:, unit]))
-        return np.concatenate(scores)
+        return self.metric.random_rankings(self.rows.tally, self.rows.unit)
 
     @cached_property
     def effective_units(self) -> float:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from harness.evidence.metrics import METRICS
 from harness.runs.layout import to_json
 from harness.runs.wording import folds_phrase
 
@@ -42,11 +43,15 @@ def as_overrides(settings: Mapping[str, Any]) -> str:
 def pairing(result: Mapping[str, Any]) -> dict[str, Any]:
     """What must be equal for two runs' predictions to be compared row by row."""
     dataset, validation = result["dataset"], result["validation"]
+    if metric := METRICS.get(result["metric"]):
+        variant = dataset["positive"] if metric.uses_positive else None
+    else:  # Two functions can share a name.
+        variant = result["references"]["baseline"]["value"]
     return {
         "target": (dataset["target"], dataset["task"]),
         "rows": validation["rows_key"],
         "folds": validation["folds_key"],
-        "metric": (result["metric"], dataset["positive"] if result["metric"] == "f1" else None),
+        "metric": (result["metric"], variant),
     }
 
 

@@ -11,6 +11,7 @@ from harness.evidence.assessment import Assessment, Headline
 from harness.evidence.baselines import trivial_predictions
 from harness.evidence.metrics import METRICS, Metric, Tally
 from harness.evidence.picking import Choice
+from harness.evidence.recorded import record
 from harness.evidence.resampling import Bootstrap, Draws, ScoredRows
 from harness.evidence.stability import stability
 
@@ -91,7 +92,11 @@ class Judgement:
         ]
 
     def saved(self, names: Sequence[str]) -> dict[str, Any] | None:
-        return None
+        """What `compare` needs of the candidates so named, if the metric is no built-in one."""
+        if self.metric.name in METRICS:
+            return None
+        candidates = {name: self.assessment.candidates[[at]] for at, name in enumerate(names)}
+        return record(self._bootstrap, self.assessment.references | candidates)
 
     def _draws(self, models: Models) -> dict[str, Draws]:
         return {name: self._bootstrap.draws(each) for name, each in models.items() if len(each)}
