@@ -1,62 +1,87 @@
 """Seeded processes that make tables with a known amount to find, and fresh rows to score on."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.signal import lfilter
 from scipy.special import ndtri
 
 PLANTED = 3
-
-
-class Sample(NamedTuple):
-    X: np.ndarray
-    y: np.ndarray
-    groups: np.ndarray | None
-    time: np.ndarray | None
+ROLES = ("weights", "exposure", "event")
 
 
 @dataclass(frozen=True)
 class World:
-    """The target is a weighted sum of the first three columns, plus noise.
+    """The target `y` follows a weighted sum of the first three columns, plus noise.
 
-    `signal` is the share of its variance that they explain. With `shares`, it is cut into classes.
+    `signal` is the share of its variance that they explain, before it is given its `shape`:
+    plain, skewed, heavy (t noise on 3 degrees of freedom), counts, amounts or survival. With
+    `shares`, it is cut into classes. With `kept`, the last column explains that share more.
     """
 
     rows: int = 200
     columns: int = 30
     signal: float = 0.0
+    shape: str = "plain"
     shares: tuple[float, ...] = ()
-    skewed: bool = False
+    kept: float = 0.0
+    weighted: bool = False
     copies: int = 1
     subjects: int = 0
-    memory: float | None = None  # a series' autocorrelation; 1 is a random walk
+    unequal: bool = False  # the subjects' numbers of rows are lognormal
+    memory: float | None = None  # a series' autocorrelation
 
-    def sample(self, rng: np.random.Generator) -> Sample:
-        values = rng.standard_normal((self.rows // self.copies, self.columns + 1))
-        groups = time = None
+    @property
+    def keep(self) -> list[str]:
+        return [f"x{self.columns - 1}"] if self.kept else []
+
+    def table(self, rng: np.random.Generator) -> pd.DataFrame:
+        """With at least two rows of every class."""
+        while True:
+            table = self._table(rng)
+            if not self.shares or np.bincount(table["y"], minlength=len(self.shares)).min() >= 2:
+                return table.iloc[np.tile(np.arange(len(table)), self.copies)]
+
+    def fresh(self, rng: np.random.Generator, rows: int) -> pd.DataFrame:
+        """New rows, of new subjects, to take a model's true score from."""
+        return replace(self, rows=rows, copies=1, subjects=0).table(rng)
+
+    def _table(self, rng: np.random.Generator) -> pd.DataFrame:
+        count, more = self.rows // self.copies, {}
+        values = rng.standard_normal((count, self.columns + 1))
         if self.subjects:
-            groups = np.arange(len(values)) % self.subjects
+            subject = np.arange(count) % self.subjects
+            if self.unequal:
+                sizes = rng.lognormal(size=self.subjects)
+                subject = rng.choice(self.subjects, count, p=sizes / sizes.sum())
             levels = rng.standard_normal((self.subjects, self.columns + 1))
-            values = np.sqrt(0.8) * levels[groups] + np.sqrt(0.2) * values
+            values = np.sqrt(0.8) * levels[subject] + np.sqrt(0.2) * values
+            more["subject"] = np.char.add("s", subject.astype(str))
         if self.memory is not None:
-            step = np.sqrt(1 - self.memory**2) or 0.1
+            step = np.sqrt(1 - self.memory**2)
             values[0] /= step
-            values, time = lfilter([step], [1, -self.memory], values, axis=0), np.arange(self.rows)
+            values = lfilter([step], [1, -self.memory], values, axis=0)
+            more["hour"] = pd.date_range("2020-01-01", periods=count, freq="h")
         X, noise = values[:, 1:], values[:, 0]
+        if self.shape == "heavy":
+            noise = noise / np.sqrt(rng.chisquare(3, count))
         planted = X[:, :PLANTED] @ np.array([1.0, -1.0, 1.0]) / np.sqrt(PLANTED)
-        y = np.sqrt(self.signal) * planted + np.sqrt(1 - self.signal) * noise
-        if self.shares:
-            # A random walk has no fixed level, so its classes are cut at its own quantiles.
-            cuts = np.cumsum(self.shares)[:-1]
-            edges = ndtri(cuts) if self.memory is None else np.quantile(y, cuts)
-            y = np.searchsorted(edges, y)
-        elif self.skewed:
-            y = np.exp(y)
-        rows = np.tile(np.arange(len(y)), self.copies)
-        return Sample(X[rows], y[rows], groups, time)
+        y = np.sqrt(self.signal) * planted + np.sqrt(self.kept) * X[:, -1]
+        y += np.sqrt(1 - self.signal - self.kept) * noise
+        if self.weighted:
+            more["weights"] = rng.lognormal(sigma=0.75, size=count)
+        return pd.DataFrame(X).add_prefix("x").assign(**more, **self._shaped(y, rng))
 
-    def fresh(self, rng: np.random.Generator, rows: int = 10_000) -> Sample:
-        """Enough new rows, of new subjects, to take a model's true score from."""
-        return replace(self, rows=rows, copies=1, subjects=0).sample(rng)
+    def _shaped(self, y: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        if self.shares:
+            return {"y": np.searchsorted(ndtri(np.cumsum(self.shares)[:-1]), y)}
+        if self.shape == "counts":
+            exposure = rng.uniform(0.3, 2, len(y))
+            return {"y": rng.poisson(exposure * np.exp(y / 2)), "exposure": exposure}
+        if self.shape == "amounts":
+            return {"y": rng.gamma(2 * rng.poisson(0.3 * np.exp(y)), 50)}
+        if self.shape == "survival":
+            time, end = np.exp(-y), rng.exponential(2, len(y))
+            return {"y": np.minimum(time, end), "event": (time <= end).astype(int)}
+        return {"y": np.exp(y) if self.shape == "skewed" else y}

@@ -17,7 +17,3 @@ def trivial_predictions(
     guesses = metric.guesses(target.take(split.train))
     constants = {name: np.repeat([each], len(split.test), axis=0) for name, each in guesses.items()}
     return constants | forecasts(metric, target, rows, split)
-
-
-def baseline_label(metric: Metric, target: Target) -> str:
-    return metric.baseline_label(target)

@@ -31,7 +31,6 @@ from harness.evidence.metrics.losses import above_zero
 
 # `warnings.catch_warnings` is not safe among threads, and a user's function need not be either.
 _ONE_AT_A_TIME = threading.RLock()
-_GOLDEN = (5**0.5 - 1) / 2
 
 
 class Scorer(Metric):
@@ -42,7 +41,7 @@ class Scorer(Metric):
             as `given(y_true, y_pred)`, which may be a loss or a score. A function is given
             probabilities if its second parameter's name holds "prob" or "score", as `y_proba`
             and `y_score` do in scikit-learn.
-        target: What is to be scored. Only its task, its classes and whether it has weights count.
+        target: What is to be scored. Only its task and its classes count.
     """
 
     bounds = (-np.inf, np.inf)
@@ -57,19 +56,22 @@ class Scorer(Metric):
             self.uses_positive = is_binary = target.n_classes == 2
             flipped = is_binary and target.positive == 0
             self._labels = np.array([1, 0]) if flipped else np.arange(target.n_classes)
-        self._above_zero = False
+        self._above_zero, self._weighs = False, True
         try:
             self._study(_made_up(target))
         except Exception as error:
-            weighted = " It must take sample_weight." if target.weights is not None else ""
             raise InputError(
                 f"metric={self.name} cannot score this {target.task} ({type(error).__name__}: "
-                f"{error}). It is given the target and the predictions, and no features.{weighted} "
+                f"{error}). It is given the target and the predictions, and no features. "
                 "Correct it, or choose another."
             ) from None
 
     def _study(self, probe: Target) -> None:
         truth = np.eye(probe.n_classes)[probe.values] if probe.n_classes else probe.values
+        try:
+            self._value(probe, truth)
+        except TypeError:
+            self._weighs = False
         replay, rng = self._replay(truth), np.random.default_rng(0)
         perfect, shuffled = self._call(probe, replay), self._value(probe, rng.permutation(truth))
         if perfect == shuffled:
@@ -103,7 +105,8 @@ class Scorer(Metric):
 
     def _call(self, target: Target, replay: "_Replay") -> float:
         y = target.values if self._labels is None else self._labels[target.values]
-        weights = {} if target.weights is None else {"sample_weight": target.weights}
+        is_weighted = self._weighs and target.weights is not None
+        weights = {"sample_weight": target.weights} if is_weighted else {}
         # Scorers warn of baselines, which never decide some classes.
         with _ONE_AT_A_TIME, warnings.catch_warnings(action="ignore"):
             return float(self._scorer(replay, np.empty((len(y), 0)), y, **weights))
@@ -165,10 +168,23 @@ class Scorer(Metric):
     def chance(self, target: Target) -> float:
         if not self.judges_labels:
             return -np.inf
-        # Steps of the golden ratio deal each class's rows to all classes, in proportion.
-        place = np.argsort(np.argsort(target.values, kind="stable")) * _GOLDEN % 1
-        guessed = np.searchsorted(np.cumsum(prior(target))[:-1], place)
-        return self.sign * self.score(Tally(target), np.eye(target.n_classes)[guessed])
+        # Every pair of a true and a guessed class, as often as independence would give it.
+        actual, guessed = np.divmod(np.arange(target.n_classes**2), target.n_classes)
+        totals = np.bincount(target.values, target.weights, target.n_classes)
+        counts = totals[actual] * totals[guessed] / totals.sum()
+        pairs = replace(target, values=actual, weights=counts)
+        rows = np.repeat(
+            np.arange(len(counts)), counts > 0 if self._weighs else np.rint(counts).astype(int)
+        )
+        # With no probabilities before it, the one column is the decided class.
+        return self.sign * self._value(pairs.take(rows), guessed[rows, None])
+
+    def check(self, target: Target) -> None:
+        if target.weights is not None and not self._weighs:
+            raise InputError(
+                f"metric={self.name} takes no sample_weight, so it would ignore the weights or the "
+                f"exposure. Give it that parameter, or choose {target.default_metric}."
+            )
 
     def leverage(self, target: Target) -> np.ndarray:
         return class_balanced(target) if target.n_classes else target.row_weights
@@ -209,7 +225,8 @@ class _Classes(ClassifierMixin, _Replay):
 
     def predict(self, X: Any) -> np.ndarray:
         self.asked.add("predict")
-        return self.labels[decisions(self.predictions, len(self.labels))]
+        is_bare = self.predictions.shape[1] == 1
+        return self.labels[decisions(self.predictions, 0 if is_bare else len(self.labels))]
 
     def predict_proba(self, X: Any) -> np.ndarray:
         self.asked.add("predict_proba")
@@ -249,7 +266,7 @@ def _names(given: Any) -> tuple[str, str]:
 def _made_up(target: Target) -> Target:
     """Every class in order, or skewed values, whose mean and median differ."""
     count = 30 * max(2, target.n_classes)
-    weights = None if target.weights is None else np.ones(count)
+    weights = np.ones(count)
     if target.n_classes:
         return replace(target, values=np.arange(count) // 30, weights=weights)
     return Target(np.geomspace(2, 200, count), weights=weights)
