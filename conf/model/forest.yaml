@@ -3,6 +3,8 @@ regression:
   _target_: harness.models.ForestRegressor
 classification:
   _target_: harness.models.ForestClassifier
+survival:  # for selector=forest, which gives it martingale residuals
+  _target_: harness.models.ForestRegressor
 n_estimators: 100
 max_features: auto  # a third of the columns; for classes, their square root
 min_samples_leaf: 1

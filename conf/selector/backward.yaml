@@ -1,6 +1,6 @@
 # Removes the feature that is missed least in inner cross-validation.
 defaults:
-  - /model@model: linear
+  - /model@model: ridge
   - _self_
 
 _target_: harness.selectors.BackwardSelector

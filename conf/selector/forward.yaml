@@ -1,6 +1,6 @@
 # Adds the feature that helps most in inner cross-validation.
 defaults:
-  - /model@model: linear
+  - /model@model: ridge
   - _self_
 
 _target_: harness.selectors.ForwardSelector

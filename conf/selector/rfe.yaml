@@ -1,6 +1,6 @@
 # Recursive elimination by a model's coefficients or importances.
 defaults:
-  - /model@model: linear
+  - /model@model: ridge
   - _self_
 
 _target_: harness.selectors.RFESelector

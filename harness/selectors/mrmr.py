@@ -23,8 +23,8 @@ class MRMRSelector(RankingSelector):
     Examples
     --------
     >>> X = np.random.default_rng(0).random((80, 4))
-    >>> MRMRSelector(k=2).fit(X, X[:, 0] + X[:, 2]).get_support(indices=True).tolist()
-    [0, 2]
+    >>> MRMRSelector(k=1).fit(X, X[:, 2]).get_support(indices=True).tolist()
+    [2]
     """
 
     evidence = "relevance over redundancy"

@@ -8,14 +8,21 @@ from omegaconf import OmegaConf
 from threadpoolctl import threadpool_limits
 
 from harness.config.building import Builder
+from harness.data.target import Target
 
 CONF = Path(__file__).parents[2] / "conf"
 NAMES = sorted(path.stem for path in (CONF / "selector").glob("*.yaml"))
+TARGETS = {
+    0: Target.of([0.5, 1.5, 2.5]),
+    2: Target.of(["a", "b"]),
+    3: Target.of(["a", "b", "c"]),
+    "survival": Target.of([1.0, 2.0], event=[1, 0]),
+}
 # The same methods with less repetition, so that the suite stays quick.
 LIGHT = {
     "boruta": ["selector.n_estimators=20", "selector.max_rounds=12"],
     "stability": ["selector.n_subsamples=6"],
-    "boosting": ["model@selector.model=boosting", "selector.model.max_iter=8"],
+    "boosting": ["model@selector.model=boosting", "+selector.model.max_iter=8"],
 }
 
 
@@ -51,10 +58,8 @@ def build():
     def built(name, classes=2):
         if name == "chi2" and classes in (0, "survival"):
             pytest.skip("chi2 is for classes")
-        task, metric = ("classification", "roc_auc") if classes else ("regression", "mae")
-        if classes == "survival":
-            task, metric = "survival", "c_index"
-        return Builder(task, metric).selector(OmegaConf.to_container(nodes[name], resolve=True))
+        node, target = OmegaConf.to_container(nodes[name], resolve=True), TARGETS[classes]
+        return Builder(target, target.default_metric).selector(node)
 
     return built
 

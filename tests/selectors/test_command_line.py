@@ -11,13 +11,14 @@ import yaml
 from harness import SubsetSearch
 from harness.config.building import Builder
 from harness.data.prepare import Transforms
+from harness.data.target import Target
 
 ROOT = Path(__file__).parents[2]
 EXTRAS = ("lightgbm", "xgboost", "catboost")
 MODELS = sorted(path.stem for path in (ROOT / "conf/model").glob("*.yaml"))
 QUICK = ("validation.folds=2", "n_jobs=1", "cache=false")
 FEWER_TREES = {
-    "boosting": "max_iter",
+    **dict.fromkeys(("boosting", "sklearn_boosting"), "max_iter"),
     "catboost": "iterations",
     **dict.fromkeys(("sklearn_forest", "lightgbm", "xgboost"), "n_estimators"),
 }
@@ -40,7 +41,7 @@ def run_on_planted(cli, planted, tmp_path):
 def model_arguments(key, model):
     if model in EXTRAS:
         pytest.importorskip(model)
-    return [f"{key}={model}", *[f"{key}.{FEWER_TREES.get(model)}=15"] * (model in FEWER_TREES)]
+    return [f"{key}={model}", *[f"++{key}.{FEWER_TREES.get(model)}=15"] * (model in FEWER_TREES)]
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -75,9 +76,7 @@ def test_every_transform_suits_every_selector(name, build, planted):
     X, y = planted(2, rows=150)
     X, found = X * 10.0 ** np.array([3, 0, 1, 2, 0, 1, 0, 1]), {}
     for path in (ROOT / "conf/transforms").glob("*.yaml"):
-        node = Builder("classification", "roc_auc").build(
-            yaml.safe_load(path.read_text()), "", False
-        )
+        node = Builder(Target.of(y), "roc_auc").build(yaml.safe_load(path.read_text()), "", False)
         derives = bool(node["derive"])
         k = None if name == "none" else 6 if derives else 2
         search = SubsetSearch(build(name), k=k, transforms=Transforms(**node), cv=2, n_jobs=1)
