@@ -51,7 +51,9 @@ def setting_keys(run: Run) -> list[str]:
 
 
 def has_costs(run: Run) -> bool:
-    return bool(run.candidates["cost"].notna().any())
+    """A cost against a model that blew up would say nothing."""
+    everything = run.result["references"].get("all_features")
+    return bool(everything and not everything["blown_up"] and run.candidates["cost"].notna().any())
 
 
 def cost_texts(result: Result, row: Mapping[Any, Any]) -> tuple[str, str]:
@@ -92,7 +94,7 @@ def pick_note(run: Run) -> str:
     )
     if plain == headline:
         return ""
-    return f"The headline has {headline} for {plain}, as it allows for luck in picking a subset."
+    return f"The verdict says {headline}, not {plain}: it allows for luck in the pick."
 
 
 def tuned_settings(run: Run) -> dict[str, Any]:

@@ -19,9 +19,10 @@ from harness.runs.wording import (
     score_text,
     setting_text,
     typical_score,
+    weaker_note,
 )
 
-_MAX_SUBSETS, _MAX_NAMES, _MAX_CLUSTER, _MAX_KEYS = 12, 30, 3, 2
+_MAX_SUBSETS, _MAX_NAMES, _MAX_CLUSTER, _MAX_KEYS = 12, 50, 3, 2
 
 
 def summary_text(run: Run) -> str:
@@ -44,7 +45,10 @@ def summary(run: Run) -> list[Passage]:
     ]
     if len(subsets.contenders(run)) > 1:
         passages += [*_subsets(run), text()]
-    passages += [_references(result), text(), text(metric_meaning(result), "dim")]
+    passages.append(_references(result))
+    if weaker := weaker_note(result):
+        passages.append(text(f"  {weaker}", "dim"))
+    passages += [text(), text(metric_meaning(result), "dim")]
     passages.append(
         text(
             f"Stability {result['stability']:.2f} (1: every fold chose the same; 0: chance)", "dim"
@@ -69,7 +73,8 @@ def _columns(run: Run) -> list[str]:
     def either(cluster: list[str]) -> str:
         names = sorted(cluster, key=lambda name: name not in selected)
         more = [f"{len(names) - _MAX_CLUSTER:,} like them"] * (len(names) > _MAX_CLUSTER)
-        return " or ".join([*map(named, names[:_MAX_CLUSTER]), *more])
+        dropped = " (dropped)" * (names[0] not in selected)
+        return " or ".join([*map(named, names[:_MAX_CLUSTER]), *more]) + dropped
 
     lines = [f"Selected: {_listed([named(name) for name in result['selected']]) or 'nothing'}"]
     if result["needed"]:

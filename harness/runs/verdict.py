@@ -8,7 +8,6 @@ import pandas as pd
 from harness.data.notes import count, listing
 from harness.runs.wording import (
     Result,
-    featureless,
     format_number,
     interval,
     needed_names,
@@ -17,6 +16,7 @@ from harness.runs.wording import (
     score_phrase,
     score_text,
     typical_score,
+    unbeaten,
 )
 
 
@@ -79,7 +79,16 @@ def _win(result: Result, candidates: pd.DataFrame) -> list[str]:
     if alone:
         scores = _scores(result, "Their", "kept_only", "the kept columns alone")
         scores += f": a gain of {_estimate(result, alone['gain'], alone['low'], alone['high'])}"
-    return [lead, f"{scores}.", _cost(result), _needed(result)]
+    return [lead, f"{scores}.", _cost(result), _ceiling(result, candidates), _needed(result)]
+
+
+def _ceiling(result: Result, candidates: pd.DataFrame) -> str:
+    """Why a cost that is surely above the tolerance was accepted, if it is for want of room."""
+    size, cost = len(result["selected"]), result["cost"]
+    is_dear = cost and (cost["share_low"] or 0) > (result["tolerance"] or 0)
+    if not is_dear or size < candidates["n_features"].max():
+        return ""
+    return "No larger subset was " + ("allowed." if result["max_features"] else "tried.")
 
 
 def _scores(result: Result, whose: str, rival: str = "baseline", rival_name: str = "") -> str:
@@ -94,7 +103,7 @@ def _estimate(result: Result, value: float, low: float, high: float) -> str:
     return f"about {about} (between {least} and {most})"
 
 
-def _cost(result: Result, as_share: bool = True) -> str:
+def _cost(result: Result, whole: str = "that gain") -> str:
     dropped = result["n_features"] - len(result["selected"])
     if not dropped:
         return ""
@@ -103,20 +112,38 @@ def _cost(result: Result, as_share: bool = True) -> str:
     if not result["cost"]:
         return ""
     others = "one" if dropped == 1 else f"{dropped:,}"
-    return f"Dropping the other {others} {_cost_phrase(result['cost'], result, as_share)}."
+    return f"Dropping the other {others} {_cost_phrase(result['cost'], result, whole)}."
 
 
-def _cost_phrase(cost: Mapping[str, Any], result: Result, as_share: bool = True) -> str:
-    """As a share of the gain if there is one to share, and otherwise in the metric's units."""
+def cost_sentence(result: Result, candidate: Mapping[Any, Any]) -> str:
+    """Of any candidate, in the verdict's words."""
+    references, sign = result["references"], 1 if result["higher_is_better"] else -1
+    floor = "kept_only" if "kept_only" in references else "baseline"
+    gain = sign * (references["all_features"]["value"] - references[floor]["value"])
+    cost = {
+        "value": candidate["cost"],
+        "low": candidate["cost_low"],
+        "high": candidate["cost_high"],
+    }
+    cost["share"], cost["share_high"] = (
+        cost[key] / gain if gain > 0 else None for key in ("value", "high")
+    )
+    whole = f"what all {result['n_features']:,} gain over the "
+    whole += "kept columns" if floor == "kept_only" else "baseline"
+    return f"Dropping the other columns {_cost_phrase(cost, result, whole)}."
+
+
+def _cost_phrase(cost: Mapping[str, Any], result: Result, whole: str = "that gain") -> str:
+    """As a share of the `whole` gain if there is one to share, or else in the metric's units."""
     label = result["metric_label"]
     if cost["high"] < 0:
         gained = _estimate(result, -cost["value"], -cost["high"], -cost["low"])
         return f"improves {label} by {gained}"
-    if not as_share or cost["share"] is None or cost["share_high"] > 1:
+    if not whole or cost["share"] is None or cost["share_high"] > 1:
         value, high = (score_text(result, cost[key]) for key in ("value", "high"))
         unit = f"in {label}"
     else:
-        value, high, unit = percent(cost["share"]), percent(cost["share_high"]), "of that gain"
+        value, high, unit = percent(cost["share"]), percent(cost["share_high"]), f"of {whole}"
     if cost["value"] <= 0:
         return f"is estimated to cost nothing, and at most {high} {unit}"
     return f"costs about {value} {unit}, and at most {high}"
@@ -133,6 +160,8 @@ def _needed(result: Result) -> str:
     if len(chosen) == 1:
         return f"The{added} column is {'' if needed else 'not '}shown to be needed."
     verb = "are" if needed > 1 else "is"
+    if needed == len(chosen) == 2:
+        return f"Both{added} columns are shown to be needed."
     share = "All" if needed == len(chosen) else f"{needed:,} of the" if needed else "None of the"
     return f"{share} {len(chosen):,}{added} {verb} shown to be needed."
 
@@ -142,7 +171,11 @@ def _nothing_adds(result: Result) -> list[str]:
     lead = f"Nothing is shown to add to the {count(kept, 'kept column')}."
     added = len(result["selected"]) - kept
     if not added or not alone:
-        return [lead, _scores(result, "Its" if kept == 1 else "Their") + ".", _cost(result, False)]
+        return [
+            lead,
+            _scores(result, "Its" if kept == 1 else "Their") + ".",
+            _cost(result, whole=""),
+        ]
     gain = _estimate(result, alone["gain"], alone["low"], alone["high"])
     return [
         lead,
@@ -162,15 +195,13 @@ def _random_does_better(result: Result) -> list[str]:
         f"for the {result['baseline_label']}.",
         "The selector probably favours columns that repeat each other, or that suit another "
         f"model. Try {remedy}.",
-        _cost(result, as_share=False),
+        _cost(result, whole=""),
     ]
 
 
 def _no_win(result: Result, another_wins: bool) -> list[str]:
-    references, size = result["references"], len(result["selected"])
-    unbeaten = [name for name in featureless(result) if references[name]["verdict"] != "better"]
-    rival = next((name for name in ("baseline", result["rival"]) if name in unbeaten), None)
-    rival = rival or next(iter(unbeaten), "baseline")
+    rival, size = unbeaten(result), len(result["selected"])
+    kept = "the kept " if size == len(result["dataset"]["keep"]) else f"{size:,} "
     subject = "The selected subset is not" if another_wins else "No subset is"
     lead = f"{subject} shown to beat the {result['baseline_label']}."
     if rival != "baseline":
@@ -180,7 +211,7 @@ def _no_win(result: Result, another_wins: bool) -> list[str]:
         return [lead, "The selector kept no column. Loosen its threshold, or set selector.k."]
     return [
         lead,
-        _scores(result, f"With {count(size, 'column')},", rival) + ".",
+        _scores(result, f"With {kept}column{'s' * (size > 1)},", rival) + ".",
         _why_no_win(result, rival),
         _nothing_adds(result)[0] if nothing_adds(result) else "",
     ]
@@ -202,11 +233,10 @@ def _why_no_win(result: Result, rival: str) -> str:
                 f"probably leaves out something that matters. Try a larger size{remedy}."
             )
     if against["gain"] > 0:
-        rows = (validation["holdout"] or {}).get("test_rows", result["dataset"]["rows"])
+        rows = sum(fold["test_rows"] for fold in validation["by_fold"]) // validation["repeats"]
+        rows = validation["holdout"]["test_rows"] if validation["holdout"] else rows
         more = {"shuffled": "rows", "groups": "groups", "time": "periods"}[validation["scheme"]]
-        return (
-            f"On these {rows:,} rows, a gain so small could be luck. More {more} would settle it."
-        )
+        return f"On the {rows:,} rows scored, a gain so small could be luck. More {more} would settle it."
     if validation["scheme"] == "time":
         return (
             "What the columns say of earlier rows does not seem to hold for later ones. "

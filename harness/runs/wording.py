@@ -120,15 +120,24 @@ def featureless(result: Result) -> list[str]:
     return [name for name in result["references"] if name not in _WITH_COLUMNS]
 
 
+def unbeaten(result: Result) -> str:
+    """The predictor without columns that the subset is not shown to beat, or else the baseline."""
+    names = ["baseline", result["rival"], *featureless(result)]
+    return next((n for n in names if result["references"][n]["verdict"] != "better"), "baseline")
+
+
 def rivals(result: Result) -> dict[str, Any]:
-    """The references, but for those that are the selected subset itself."""
-    size, same = len(result["selected"]), set()
+    """The references worth showing: not the subset itself, nor the weaker featureless ones."""
+    size = len(result["selected"])
+    hidden = set(featureless(result)) - {"baseline", result["rival"], unbeaten(result)}
     if size == result["n_features"]:
-        same |= {"all_features", "random"}
+        hidden |= {"all_features", "random"}
     if size == len(result["dataset"]["keep"]):
-        same |= {"kept_only", "random"}
+        hidden |= {"kept_only", "random"}
     references = result["references"].items()
-    return {name: own for name, own in references if name not in same and own["verdict"] != "same"}
+    return {
+        name: own for name, own in references if name not in hidden and own["verdict"] != "same"
+    }
 
 
 def needed_names(result: Result) -> set[str]:
@@ -191,6 +200,13 @@ def heading(result: Result) -> list[str]:
     roles = {"event": "event", "exposure": "per unit of", "weights": "weighted by"}
     parts += [f"{words} {dataset[role]}" for role, words in roles.items() if dataset[role]]
     return [*parts, folds_phrase(result["validation"])]
+
+
+def weaker_note(result: Result) -> str:
+    weaker = [name for name in featureless(result) if name not in rivals(result)]
+    if len(weaker) < 2:
+        return ""
+    return f"{len(weaker)} weaker predictors without columns are in result.json."
 
 
 def method_sentence(result: Result) -> str:

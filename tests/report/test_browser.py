@@ -145,7 +145,7 @@ def test_each_size_is_stepped_to_and_copied_as_the_file_spells_it(houses, visit)
     assert page.copied_by("header [data-copy=lines]") == " living  area \nquality\nage"
     page.click("[data-step='-1']")
     assert page.texts(".stepper h3") == ["2 columns"]
-    assert "Cost against all 10 columns: +" in page.find(".step").text
+    assert "Dropping the other columns costs about" in page.find(".step").text
     assert json.loads(page.copied_by(".stepper [data-copy=list]")) == [" living  area ", "quality"]
     page.click(".sizes tbody tr:last-child td")
     assert (len(page.texts(".stepper li")), len(page.texts(".stepper li.kept"))) == (5, 2)

@@ -161,7 +161,7 @@ def test_each_column_says_whether_it_is_needed_and_what_stands_in(planted):
     assert [rows[name][1][:3] for name in ("a", "twin", "h")] == ["yes", "yes", "not"]
     assert rows["a"][2] == "Could be replaced by twin."
     assert rows["twin"][2].startswith("a stands in for it.")
-    assert "No selected column is like it." in rows["h"][2]
+    assert "No selected column stands in for it." in rows["h"][2]
 
 
 def test_a_linear_winner_shows_odds_ratios_and_classes_get_their_curves(planted):

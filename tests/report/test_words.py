@@ -22,7 +22,8 @@ def test_a_win_states_the_list_its_cost_and_the_needed_columns(planted):
     pattern = (
         r"Keep 2 of 8 columns\. Their predictions miss by (\S+) on average \(MAE\), against (\S+) "
         r"for the median baseline\. Dropping the other 6 costs about (\d+)% of that gain, "
-        r"and at most (\d+)%\. All 2 are shown to be needed\."
+        r"and at most (\d+)%\. No larger subset was tried\. "
+        r"Both columns are shown to be needed\."
     )
     said = list(map(float, re.fullmatch(pattern, result["verdict"]).groups()))
     scores = [result["score"]["value"], result["references"]["baseline"]["value"]]

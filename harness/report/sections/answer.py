@@ -17,6 +17,7 @@ from harness.runs.wording import (
     rivals,
     score_text,
     typical_score,
+    weaker_note,
 )
 
 _MAX_WARNINGS = 30
@@ -90,5 +91,5 @@ def _references(result: Result) -> Table:
         rows.append([reference_label(result, name), value, gain, verdict])
     headers = ["", result["metric_label"], "Gain of the selected [95%]", "Selected is"]
     note = "All on the same rows. A gain is positive when the selected columns do better, "
-    note += "and unclear when its range includes 0."
+    note += f"and unclear when its range includes 0. {weaker_note(result)}"
     return Table("How it compares", headers, "wrrl", rows, note, marked=0)

@@ -11,7 +11,7 @@ from harness.report.sections.importance import evidence_label
 from harness.runs import layout
 from harness.runs.reading import Run
 from harness.runs.subsets import contenders
-from harness.runs.wording import capitalised, short_number
+from harness.runs.wording import capitalised
 
 _MAX_ROWS, _MAX_EXCLUDED, _MAX_BYTES, _MAX_NAMED = 20_000, 500, 1_000_000, 3
 
@@ -32,8 +32,8 @@ def column_table(run: Run) -> dict[str, Any]:
         notes.append(
             "A column is needed if it, or a group of columns that can replace each other, tells "
             "something about the target that all the others do not. Of those called needed, at "
-            f"most {run.result['fdr']:.0%} are expected to be wrong; q is the lowest such rate "
-            "at which a column would be. Not shown does not mean useless."
+            f"most {run.result['fdr']:.0%} are expected to be wrong; the lower its q, "
+            "the surer a column is. One that is not shown to be needed may still help."
         )
     if len(rows) < len(table):
         notes.append(
@@ -87,12 +87,14 @@ class _Stories:
         if not self.tests_need or row.keep:
             return ""
         if row.feature in self.clusters:
-            return f"yes (q {short_number(float(f'{row.q_value:.1g}'))})"
+            return "yes (q < 0.001)" if row.q_value < 0.001 else f"yes (q {row.q_value:.3f})"
         return "not shown" if math.isfinite(row.q_value) else "not tested"
 
     def _why_kept(self, row: Any) -> list[str]:
         others = row.replacements
         replaced = f"Could be replaced by {listing(others, _MAX_NAMED)}." if others else ""
+        if self.has_stand_ins and not others and not row.keep:
+            replaced = "No dropped column can replace it."
         return [replaced, self._twins(row, others)]
 
     def _why_dropped(self, row: Any) -> list[str]:
@@ -107,7 +109,7 @@ class _Stories:
         return [
             f"{stand_in} stands in for it." if stand_in else "",
             _sentence(reason),
-            "No selected column is like it." if self.has_stand_ins and not stand_in else "",
+            "No selected column stands in for it." if self.has_stand_ins and not stand_in else "",
             f"It joins at {joins:,} columns." if joins else "",
             self._twins(row, [stand_in]),
         ]

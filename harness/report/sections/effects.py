@@ -88,13 +88,13 @@ def _panel(effect: Effect, low: float, high: float) -> Panel:
         remarks.append(f"{short_number(effect['blank'])} if blank")
     if effect["kind"] == "levels":
         shown = _telling_levels(y)
-        remarks += [f"{len(shown)} of {len(x)} levels"] * (len(shown) < len(x))
+        remarks += ["the highest and lowest levels"] * (len(shown) < len(x))
         levels = [Level(str(x[at]), short_number(y[at]), places[at]) for at in shown]
-        return Panel(effect["name"], ", ".join(remarks), levels)
+        return Panel(effect["name"], "; ".join(remarks), levels)
     across = 100 * (np.array(x, float) - x[0]) / (x[-1] - x[0] or 1)
     points = " ".join(f"{a:.1f},{100 - b:.1f}" for a, b in zip(across, places, strict=True))
     remarks.insert(0, f"{short_number(y[0])} to {short_number(y[-1])}")
-    return Panel(effect["name"], ", ".join(remarks), [], points, (_value(x[0]), _value(x[-1])))
+    return Panel(effect["name"], "; ".join(remarks), [], points, (_value(x[0]), _value(x[-1])))
 
 
 def _value(x: float) -> str:

@@ -66,8 +66,7 @@ class ScoreCurve:
     def of(cls, run: Run, table: pd.DataFrame) -> "ScoreCurve":
         result, key = run.result, run.swept_keys[0]
         sign = 1 if result["higher_is_better"] else -1
-        has_costs = subsets.has_costs(run) and _all_columns(result) is not None
-        shows_cost = has_costs and bool(table["beats_baseline"].all())
+        shows_cost = subsets.has_costs(run) and bool(table["beats_baseline"].all())
         band = table[["band_low", "band_high"]].to_numpy().T
         if shows_cost:
             ends = [table["cost"] - table[end] for end in ("cost_low", "cost_high")]

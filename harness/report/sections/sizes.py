@@ -11,10 +11,11 @@ from harness.data.notes import count, listing
 from harness.report.blocks import MAX_NAMES, Cell, Table, outcome_cell
 from harness.runs import layout, subsets
 from harness.runs.reading import Run
+from harness.runs.verdict import cost_sentence
 from harness.runs.wording import (
-    Result,
     interval,
     key_label,
+    score_phrase,
     score_text,
     setting_text,
     typical_score,
@@ -51,7 +52,7 @@ def sizes(run: Run) -> Sizes | None:
     steps = [
         {
             "title": _title(row, keys),
-            "text": _description(result, row, most),
+            "text": _description(run, row, most),
             "names": [number[name] for name in row["features"][:most]],
         }
         for row in rows
@@ -71,13 +72,13 @@ def _title(row: Row, keys: list[str]) -> str:
     )
 
 
-def _description(result: Result, row: Row, most: int) -> str:
+def _description(run: Run, row: Row, most: int) -> str:
+    result = run.result
     if row["error"]:
         return f"It failed: {row['error']}"
-    text = f"{result['metric_label']} {score_text(result, row['score'])}."
-    cost, spread = subsets.cost_texts(result, row)
-    if cost:
-        text += f" Cost against all {result['n_features']:,} columns: {cost} {spread}."
+    text = f"Its predictions {score_phrase(result, row['score'])}."
+    if subsets.has_costs(run) and any(subsets.cost_texts(result, row)):
+        text += f" {cost_sentence(result, row)}"
     if not row["beats_baseline"]:
         text += " Not shown to beat the baseline."
     elif subsets.outcome(result, row) == "no" and row["n_features"] > len(
