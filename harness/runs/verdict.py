@@ -236,7 +236,8 @@ def _why_no_win(result: Result, rival: str) -> str:
         rows = sum(fold["test_rows"] for fold in validation["by_fold"]) // validation["repeats"]
         rows = validation["holdout"]["test_rows"] if validation["holdout"] else rows
         more = {"shuffled": "rows", "groups": "groups", "time": "periods"}[validation["scheme"]]
-        return f"On the {rows:,} rows scored, a gain so small could be luck. More {more} would settle it."
+        luck = f"On the {rows:,} rows scored, a gain so small could be luck."
+        return f"{luck} More {more} would settle it."
     if validation["scheme"] == "time":
         return (
             "What the columns say of earlier rows does not seem to hold for later ones. "

@@ -165,7 +165,7 @@ def reference_label(result: Result, name: str) -> str:
     }
     if result["format"] == 1:
         labels["drift"] = "last value plus drift"
-    if result["dataset"]["classes"]:
+    if result["dataset"]["classes"] is not None:
         labels["recent"] = "recent classes"
     return (FORECAST_LABELS | labels)[name]
 
