@@ -8,7 +8,7 @@ import numpy as np
 from harness.data.columns import blocks
 from harness.errors import require_number, require_one_of, require_share
 from harness.models.learner import HeldOut, Learner, Training, dense
-from harness.models.losses import Absolute, LogAbsolute, Loss
+from harness.models.losses import Loss, loss_for_trees
 
 if TYPE_CHECKING:
     from harness.models.boosting_rounds import Rules
@@ -80,8 +80,7 @@ class Booster(Learner):
         from harness.models.boosting import Binning, Boosting, joined, split_gains
 
         target, (rows, width) = training.target, X.shape
-        if type(loss) is Absolute and LogAbsolute.suits(target):
-            self.loss_ = loss = LogAbsolute(target)
+        self.loss_ = loss = loss_for_trees(loss, target)
         max_bins = _given(self.max_bins, min(256, rows**0.5 + 4))
         binning, data = Binning.of(X, training.categorical, int(max_bins))
         splits = training.tuning_splits(seed) if self.early_stopping and width else []

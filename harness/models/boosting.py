@@ -111,12 +111,17 @@ class Boosting:
         """The loss that each column's splits have saved on the training rows."""
         return split_gains(self.runs, len(self._data.sizes))
 
+    def derivatives(self) -> tuple[np.ndarray, np.ndarray]:
+        """The first model's pulls and curvatures, outputs x rows."""
+        pulls, curvatures = np.empty((2, *self.scores[0].shape))
+        weights, width = self._weights[0], self._widths()[0]
+        derivatives(self._outcome, weights, width, self.scores[0], pulls, curvatures)
+        return pulls, curvatures
+
     def stump_gains(self, columns: np.ndarray, outputs: int = 3) -> np.ndarray:
         """What one more split on each column would save, for the next few outputs."""
-        pulls, curvatures = np.empty((2, *self.scores[0].shape))
-        weights, first = self._weights[0], int(self._state[1])
-        derivatives(self._outcome, weights, self._widths()[0], self.scores[0], pulls, curvatures)
-        rows = np.flatnonzero(weights).astype(np.uint32)
+        (pulls, curvatures), first = self.derivatives(), int(self._state[1])
+        rows = np.flatnonzero(self._weights[0]).astype(np.uint32)
         data = self._data
         if len(columns) < len(data.sizes):
             data = Binned(*(each[columns] for each in data))

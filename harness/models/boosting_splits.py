@@ -78,8 +78,8 @@ def fill(bins: np.ndarray, search: Search, count: int, rows: np.ndarray, cells: 
 def order_levels(data: Binned, search: Search, count: int, total: int, noise: float) -> None:
     """Order each categorical column's levels for this tree, from the root's histogram.
 
-    Splitting k standard normals at 0 explains 2 / pi of their sum of squares. That much gain is
-    luck, and is taken off, so that many levels give a column no advantage.
+    Splitting k standard normals at 0 gains (sum |z|)² / k: about 2 k / pi, give or take the root
+    of k. That and two such deviations is luck, and is taken off, so many levels are no advantage.
     """
     whole = total & 0xFFFFFFFF
     for at in range(count):
@@ -93,7 +93,7 @@ def order_levels(data: Binned, search: Search, count: int, total: int, noise: fl
                 means[level] = excess / (weight + whole / (4 * size))
                 present += weight > 0
             _sort(means, search.order[start : start + size])
-            luck = noise * 2 / np.pi * max(0, present - 2)
+            luck = noise * (2 / np.pi * max(0, present - 2) + 2 * np.sqrt(max(0, present - 4)))
         for split in range(uint64(search.offsets[at]), uint64(search.offsets[at + 1])):
             search.handicap[split] = luck / whole
 

@@ -58,9 +58,13 @@ class TunedLinear(Learner):
         losses = [loss]
         if splits and type(loss) is Absolute and LogAbsolute.suits(target):
             losses.append(LogAbsolute(target))
-        paths = [_Path(design, each, training, splits) for each in losses]
+        paths = [PenaltyPath(design, each, training, splits) for each in losses]
         for path in paths:
-            path.tune() if splits else path.settle(1.0 if self.alpha == "auto" else self.alpha)
+            if splits:
+                path.tune()
+                path.polish()
+            else:
+                path.settle(1.0 if self.alpha == "auto" else self.alpha)
         best = min(paths, key=lambda path: path.share_left)
         self.loss_, self.alpha_ = best.loss, best.alpha
         slopes = design.in_columns(best.weights[:, 1:])
@@ -128,7 +132,7 @@ def _eigen(products: Any) -> tuple[np.ndarray, np.ndarray]:
     return values[real], vectors[:, real]
 
 
-class _Path:
+class PenaltyPath:
     """The model of each inner split, and last of all the rows, fitted together as one batch."""
 
     def __init__(self, design: Design, loss: Loss, training: Training, splits: list[Any]) -> None:
@@ -142,7 +146,8 @@ class _Path:
         self._pulls, self._curvatures = np.empty((2, *self._scores.shape))
         self.alpha, self.share_left, self.weights = 0.0, 1.0, self._batch[-1].copy()
 
-    def tune(self) -> None:
+    def tune(self) -> np.ndarray:
+        """Lower the penalty until the held-out loss rises, and return the best models' scores."""
         squares = self._design.squares[1:]
         start = lowest = self._held_out_loss()
         alpha, tries = 2 * squares.max(initial=1e-300), 0
@@ -159,7 +164,11 @@ class _Path:
                 lowest, self.alpha, best = loss, alpha, self._batch.copy()
             alpha /= _PENALTY_STEP
         self.share_left = lowest / start if start else 1.0
-        self._batch, self._rows = best[-1:], self._rows[-1:]
+        self._batch = best
+        return self._design.scores(best)
+
+    def polish(self) -> None:
+        self._batch, self._rows = self._batch[-1:], self._rows[-1:]
         self._scores = self._design.scores(self._batch)
         self._descend(self.alpha, 1e-5, 50)
         self.weights = self._batch[-1]

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import expit, kl_div, softmax
 
 from harness.data.target import Survival, Target
 from harness.errors import InputError
@@ -43,6 +43,10 @@ class Loss(ABC):
         """Over how large an error a loss with a corner is rounded off."""
         return 1.0
 
+    def dispersion(self, total: float, weight: float) -> float:
+        """What `total` is divided by to give a log likelihood."""
+        return 1.0
+
     def outcome(self, target: Target) -> "Outcome":
         from harness.models.gradients import Outcome
 
@@ -67,6 +71,9 @@ class Squared(Loss):
     def total(self, outcome: "Outcome", weights: np.ndarray, scores: np.ndarray) -> float:
         return float(weights @ (outcome.y - scores[0]) ** 2) / 2
 
+    def dispersion(self, total: float, weight: float) -> float:
+        return 2 * total / weight
+
     def predictions(self, scores: np.ndarray) -> np.ndarray:
         return self.shift + self.scale * scores[0]
 
@@ -80,6 +87,9 @@ class Absolute(Squared):
 
     def total(self, outcome: "Outcome", weights: np.ndarray, scores: np.ndarray) -> float:
         return float(weights @ np.abs(outcome.y - scores[0]))
+
+    def dispersion(self, total: float, weight: float) -> float:
+        return total / weight
 
     def width(self, outcome: "Outcome", weights: np.ndarray, scores: np.ndarray) -> float:
         """About half a typical error: close to the median's aim, and smooth enough to descend."""
@@ -159,7 +169,10 @@ class Poisson(Loss):
         return target.values / np.exp(self.shift)
 
     def total(self, outcome: "Outcome", weights: np.ndarray, scores: np.ndarray) -> float:
-        return float(weights @ (np.exp(scores[0].clip(-60, 60)) - outcome.y * scores[0]))
+        return float(weights @ kl_div(outcome.y, np.exp(scores[0].clip(-60, 60))))
+
+    def dispersion(self, total: float, weight: float) -> float:
+        return 2 * total / weight
 
     def predictions(self, scores: np.ndarray) -> np.ndarray:
         return np.exp((self.shift + scores[0]).clip(self.shift - 30, self.ceiling))
@@ -172,7 +185,7 @@ class Tweedie(Poisson):
 
     def total(self, outcome: "Outcome", weights: np.ndarray, scores: np.ndarray) -> float:
         roots = np.exp(scores[0].clip(-60, 60) / 2)
-        return 2 * float(weights @ (outcome.y / roots + roots))
+        return 2 * float(weights @ ((np.sqrt(outcome.y) - roots) ** 2 / roots))
 
 
 class Cox(Loss):
@@ -209,6 +222,11 @@ def loss_for(name: str, target: Target) -> Loss:
     if isinstance(target, Survival):
         return Cox(target)
     return LOSSES[_BY_KIND.get(target.kind, "squared") if name == "auto" else name](target)
+
+
+def loss_for_trees(loss: Loss, target: Target) -> Loss:
+    """Trees follow any curve, so they lose nothing by logarithms, and gain evenly sized errors."""
+    return LogAbsolute(target) if type(loss) is Absolute and LogAbsolute.suits(target) else loss
 
 
 def _log_priors(target: Target) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Every selection method, each a scikit-learn transformer."""
 
+from harness.selectors.auto import AutoSelector
 from harness.selectors.base import RankingSelector, ScoreSelector, Selector, ThresholdSelector
 from harness.selectors.boosting import BoostingSelector
 from harness.selectors.boruta import BorutaSelector
@@ -23,6 +24,7 @@ from harness.selectors.trivial import NoSelector, RandomSelector
 from harness.selectors.variance import VarianceSelector
 
 __all__ = [
+    "AutoSelector",
     "BackwardSelector",
     "BoostingSelector",
     "BorutaSelector",
