@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -94,7 +94,7 @@ def _weight_parameter(model: Any) -> str | None:
 
 
 def _fit(model: Any, X: Any, y: np.ndarray, weights: np.ndarray | None) -> Any:
-    return model.fit(X, y, **({} if weights is None else {_weight_parameter(model): weights}))
+    return model.fit(X, y, **({} if weights is None else {str(_weight_parameter(model)): weights}))
 
 
 @dataclass(repr=False, eq=False)
@@ -107,8 +107,9 @@ class LabelledClassifier(ClassifierMixin, BaseEstimator):
     model: Any
     labels: np.ndarray
 
-    multipliers_ = None
-    given_ = None  # what an outside model was told that each present class is called
+    # Pickles of version 0.1.0 have neither.
+    multipliers_: np.ndarray | None = field(default=None, init=False)
+    given_: np.ndarray | None = field(default=None, init=False)  # the labels that `model` saw
 
     def fit(
         self,

@@ -26,7 +26,7 @@ def export(run: Run, folder: Path, suffix: str, data: Path | None, with_tables: 
             "testing": (dataset.test.X, _labels(dataset.test)),
         }
     else:
-        held_out = run.predictions()[0].row if run.result["validation"]["holdout"] else []
+        held_out = run.predictions()[0].row if run.result["validation"]["holdout"] else ()
         is_test = dataset.X.index.isin(held_out)
         sides = {"training": ~is_test, "testing": is_test}
         parts = {part: (dataset.X[rows], labelled[rows]) for part, rows in sides.items()}

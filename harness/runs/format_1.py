@@ -23,7 +23,9 @@ def result(old: dict[str, Any]) -> dict[str, Any]:
     sign = 1 if old["higher_is_better"] else -1
     featureless = [name for name in references if name in TRIVIAL]
     alone, model = references.get("kept_only"), old["choices"].get("model", "")
-    dataset = {"kind": "quantity" if old["dataset"]["classes"] is None else "classes"}
+    dataset: dict[str, Any] = {
+        "kind": "quantity" if old["dataset"]["classes"] is None else "classes"
+    }
     dataset |= dict.fromkeys(("weights", "exposure", "event", "outcome"))
     return old | {
         "references": references,

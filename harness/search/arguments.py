@@ -1,6 +1,5 @@
 """The arguments of `SubsetSearch.fit` as the `Dataset` that a file would give."""
 
-import fnmatch
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,9 +9,11 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array, column_or_1d
 
+from harness.data.checks.times import times_of
 from harness.data.dataset import Dataset, Sample, type_table, typed_times
+from harness.data.names import match_columns
 from harness.data.schema import Schema
-from harness.errors import InputError, suggest
+from harness.errors import InputError
 from harness.search.inputs import duplicates_of
 from harness.search.options import Options
 from harness.selectors.base import Selector
@@ -56,22 +57,12 @@ def dataset_of(X: Any, y: Any, task: str, roles: Mapping[str, Any], test: Any) -
         X, schema = type_table(X)
     train = _sample(X, y, roles)
     return Dataset(
-        name="table",
         **vars(train),
         task=task,
-        keep=[],
-        bundles={},
-        current=[],
-        copies=duplicates_of(train),
-        unlabelled=pd.DataFrame(),
-        excluded={},
-        spellings={name: known.source for name, known in schema.columns.items() if known.source},
-        decisions=[],
-        warnings=[],
-        reading={},
         schema=schema,
-        outcome=Schema({}),
+        copies=duplicates_of(train),
         test=None if test is None else _test_sample(test, schema, sparse.issparse(X)),
+        spellings={name: known.source for name, known in schema.columns.items() if known.source},
     )
 
 
@@ -79,17 +70,18 @@ def with_named_columns(dataset: Dataset, options: Options, labels: Sequence[Any]
     """With the `keep`, `bundles` and `current` of the search, and any selector's own `keep`."""
     names = list(dataset.schema.columns)
 
-    kept = options.keep, options.selector.keep if isinstance(options.selector, Selector) else None
-    keep = {name for each in kept for name in _named("keep", each, labels, names)}
+    own = options.selector.keep if isinstance(options.selector, Selector) else None
+    keep = [
+        *dataset.keep,
+        *(n for each in (options.keep, own) for n in _named("keep", each, labels, names)),
+    ]
     bundles = {
         str(name): _named(f"bundles.{name}", members, labels, names)
         for name, members in (options.bundles or {}).items()
     }
     return replace(
         dataset,
-        keep=[name for name in names if name in keep or name in dataset.keep]
-        if keep
-        else dataset.keep,
+        keep=list(dict.fromkeys(keep)),
         bundles=dataset.bundles | bundles,
         current=_named("current", options.current, labels, names) or dataset.current,
     )
@@ -97,19 +89,21 @@ def with_named_columns(dataset: Dataset, options: Options, labels: Sequence[Any]
 
 def _named(key: str, wanted: Any, labels: Sequence[Any], names: list[str]) -> list[str]:
     """Columns by their label, their position, or a pattern such as "gps_*"."""
-    found: list[str] = []
-    for item in [] if wanted is None else [wanted] if np.ndim(wanted) == 0 else wanted:
+    if wanted is None:
+        return []
+
+    def name_of(item: Any) -> str:
         if item in labels:
-            found.append(names[labels.index(item)])
-        elif item in names:
-            found.append(item)
-        elif isinstance(item, int | np.integer) and 0 <= item < len(names):
-            found.append(names[item])
-        elif matches := [name for name in names if fnmatch.fnmatchcase(name, str(item))]:
-            found += matches
-        else:
-            raise InputError(f"{key}={item} is no column. {suggest(item, names)}")
-    return list(dict.fromkeys(found))
+            return names[labels.index(item)]
+        is_position = isinstance(item, int | np.integer) and 0 <= item < len(names)
+        return names[item] if is_position else str(item)
+
+    given = [name_of(item) for item in ([wanted] if np.ndim(wanted) == 0 else wanted)]
+    return [
+        n
+        for name in given
+        for n in ([name] if name in names else match_columns(key, [name], names))
+    ]
 
 
 def _test_sample(test: Any, schema: Schema, is_sparse: bool) -> Sample:
@@ -129,15 +123,15 @@ def _sample(X: Any, y: Any, roles: Mapping[str, Any]) -> Sample:
     name = getattr(y, "name", None)
     y = pd.Series(column_or_1d(y, warn=True), name=name if isinstance(name, str) else "target")
     given = {"y": y} | {key: each for key, each in roles.items() if each is not None}
+    series: dict[str, pd.Series] = {}
     for key, each in given.items():
-        if np.shape(each) != X.shape[:1]:
+        values, name = np.asarray(each), getattr(each, "name", None) or key
+        if values.shape != X.shape[:1]:
             raise InputError(
-                f"Found inconsistent numbers of samples: {key} has shape {np.shape(each)} for "
+                f"Found inconsistent numbers of samples: {key} has shape {values.shape} for "
                 f"{X.shape[0]} rows. Give one value for each row."
             )
-    series = dict.fromkeys(_ROLES.values())
-    for key in given.keys() - {"y"}:
-        values, name = given[key], getattr(given[key], "name", None)
-        values = typed_times(values) if key == "time" else np.asarray(values)
-        series[_ROLES[key]] = pd.Series(values).reset_index(drop=True).rename(name or key)
-    return Sample(X=X, y=y.infer_objects(), **series)
+        if key == "time":
+            values = times_of(typed_times(each).to_frame(key), key, ())[0].to_numpy()
+        series[_ROLES.get(key, key)] = pd.Series(values, name=name).infer_objects()
+    return Sample(X=X, **series)

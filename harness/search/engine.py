@@ -16,7 +16,7 @@ from harness.search.data import Data, Fold
 from harness.search.delivery import deliver
 from harness.search.evaluator import Evaluator
 from harness.search.families import FAMILY, model_names
-from harness.search.findings import Findings, Sizes, Summary, Validation
+from harness.search.findings import Findings, Summary, Validation
 from harness.search.inputs import Inputs
 from harness.search.judgement import Judgement
 from harness.search.plan import Plan, gives_probabilities, rare_class_notes
@@ -34,7 +34,7 @@ def run_search(evaluator: Evaluator, inputs: Inputs, sample: Any) -> Findings:
         from harness.search.tuning import tune
 
         tuned = tune(evaluator, plan.tuning)
-    candidates = sweep(evaluator, tuned and (tuned.folds, tuned.final))
+    candidates = sweep(evaluator, [*tuned.folds, tuned.final] if tuned else None)
     sound = {at: each for at, each in enumerate(candidates) if not each.error}
     contenders = list(sound.values())
 
@@ -58,7 +58,7 @@ def run_search(evaluator: Evaluator, inputs: Inputs, sample: Any) -> Findings:
     headline = judgement.headline(choice, others, all_stay, corrected=not plan.has_holdout)
 
     delivery, needed = deliver(evaluator, winner, sample), evaluator.needed
-    names, setting = delivery.layout.names, winner.final.setting
+    names, setting, fdr = delivery.layout.names, winner.final.setting, plan.fdr or 0.0
     features = features_table(delivery.layout, plan.keep, winner, delivery, needed)
     model = evaluator.model(setting).estimator
     subsets = [[fit.subset for fit in each.folds] for each in contenders]
@@ -73,8 +73,8 @@ def run_search(evaluator: Evaluator, inputs: Inputs, sample: Any) -> Findings:
         model=model_names(model)[0],
         model_label=model_names(model)[1],
         selector_label=_selector_label(plan.selector),
-        needed=needed and [names[each].tolist() for each in needed.clusters(plan.fdr)],
-        needed_note=needed.note(plan.fdr) if needed else "",
+        needed=[names[each].tolist() for each in needed.clusters(fdr)] if needed else None,
+        needed_note=needed.note(fdr) if needed else "",
         fdr=plan.fdr,
         pick=plan.pick,
         tolerance=plan.tolerance,
@@ -158,7 +158,7 @@ def _pooled(fits: Sequence[Fit]) -> np.ndarray:
     return np.concatenate([fit.predictions for fit in fits])
 
 
-def _sizes(fold: Fold) -> Sizes:
+def _sizes(fold: Fold) -> dict[str, Any]:
     return {"training_rows": len(fold.split.train), "test_rows": len(fold.split.test)}
 
 

@@ -161,9 +161,8 @@ class Evaluator:
         """A running task counts for the share of its work that it has reported."""
         if not tasks:
             return
-        shares, places = np.zeros(len(tasks)), {}
-        for at, (_, (fold, *_)) in enumerate(tasks):
-            places.setdefault(fold, at)
+        shares = np.zeros(len(tasks))
+        places = {args[0]: at for at, (work, args) in enumerate(tasks) if work is select_task}
 
         def advance(at: int, share: float) -> None:
             shares[at] = max(shares[at], share)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -18,17 +18,12 @@ if TYPE_CHECKING:
     import optuna
 
 
-class Sizes(TypedDict):
-    training_rows: int
-    test_rows: int
-
-
 @dataclass(frozen=True)
 class Validation:
     scheme: str
     folds: int
     repeats: int
-    holdout: Sizes | None
+    holdout: dict[str, int] | None  # training_rows and test_rows
     by_fold: list[dict[str, float]]
     training_median: float | None
     rows_key: str  # runs with the same two keys can be compared

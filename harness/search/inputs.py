@@ -99,7 +99,9 @@ def _joined(target: Target, test: Sample) -> Target:
     held = Target.of(
         y, "regression", weights=test.weights, exposure=test.exposure, event=test.event
     )
-    joined = {"values": np.append(target.values, held.values.astype(target.values.dtype))}
+    joined: dict[str, Any] = {
+        "values": np.append(target.values, held.values.astype(target.values.dtype))
+    }
     if target.weights is not None or held.weights is not None:
         joined["weights"] = np.append(target.row_weights, held.row_weights)
     for role in ("exposure", "event"):
@@ -113,8 +115,9 @@ def _all_rows(train: Sample, test: Sample) -> Rows:
     count, groups, time = len(train.y), None, None
     if train.groups is not None and test.groups is not None:
         groups = pd.concat([train.groups, test.groups])
-    if train.time is not None and test.time is not None and test.time.min() > train.time.max():
-        time = pd.concat([train.time, test.time])
+    if train.time is not None and test.time is not None and train.time.dtype == test.time.dtype:
+        is_later = test.time.notna().all() and test.time.min() > train.time.max()
+        time = pd.concat([train.time, test.time]) if is_later else None
     duplicates = duplicates_of(test)
     if duplicates is not None:
         duplicates = np.append(np.arange(count), count + duplicates)

@@ -62,13 +62,13 @@ def first_error(fits: Iterable[Fit]) -> str:
     return next((each.message for each in outcomes if isinstance(each, Failure)), "")
 
 
-def sweep(evaluator: Evaluator, tuned: tuple[list[Setting], Setting] | None) -> list[Candidate]:
-    """Every distinct candidate, scored. `tuned` is the best setting of each fold, and the final.
+def sweep(evaluator: Evaluator, tuned: list[Setting] | None) -> list[Candidate]:
+    """Every distinct candidate, scored. `tuned` has the best setting for each of their `fits`.
 
     The sweep runs with the tuned parameters, and the tuned cut is one more candidate.
     """
     plan = evaluator.plan
-    own = [*tuned[0], tuned[1]] if tuned else [{}] * (len(plan.folds) + 1)
+    own = tuned or [{}] * (len(plan.folds) + 1)
 
     def candidate(settings: Iterable[Setting]) -> Candidate:
         *folds, final = map(Fit, (*plan.folds, plan.final), settings)

@@ -41,7 +41,7 @@ def candidates_table(
     for key in dict.fromkeys([*shown, *swept]):
         values = [fit.setting.get(key, fixed.get(key)) for fit in finals]
         table[key.removeprefix("selector.")] = pd.Series(values, dtype=object)
-    subsets = [[] if isinstance(fit.subset, Failure) else fit.subset for fit in finals]
+    subsets: list[Any] = [[] if isinstance(fit.subset, Failure) else fit.subset for fit in finals]
     table["n_features"] = [len(subset) for subset in subsets]
     table["model"] = [plan.family_of(fit.setting) for fit in finals]
     table |= {name: spread(values) for name, values in figures.items()}

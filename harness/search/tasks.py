@@ -103,8 +103,8 @@ def usable_task(data: Data, fold: Fold) -> np.ndarray:
 
 def needed_task(data: Data, fold: Fold, fdr: float) -> Needed:
     ready = prepared(data, fold, native=True)
-    training, keep = training_of(data, fold, ready.layout), ready.layout.mask_of(data.keep)
-    target, rows = training.target, training.rows
+    keep, train = ready.layout.mask_of(data.keep), fold.split.train
+    target, rows = data.target.take(train), data.rows.take(train)
     return find_needed(ready.train, ready.layout, target, rows, keep, fold.seed, fdr)
 
 

@@ -18,7 +18,7 @@ def plant():
 def on_plant(plant, tmp_path):
     """Saves the table, and gives the overrides for a quick run on it."""
     plant.to_csv(tmp_path / "plant.csv", index=False)
-    return ["dataset.path=plant.csv", "dataset.target=y", "selector=f_test"]
+    return ["dataset.path=plant.csv", "dataset.target=y", "selector=f_test", "model=linear"]
 
 
 @pytest.fixture

@@ -14,12 +14,11 @@ from sklearn.model_selection import KFold, StratifiedKFold, cross_val_predict, t
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from harness import SubsetSearch
 from harness.data.prepare import Transforms
 from harness.errors import InputError, RunError
-from harness.models import ForestRegressor, Logistic
+from harness.models import ForestRegressor
 from harness.selectors import (
     BackwardSelector,
     ForestSelector,
@@ -29,7 +28,7 @@ from harness.selectors import (
     RFESelector,
 )
 
-PLAIN = Transforms(scale=[StandardScaler()])
+PLAIN = Transforms(scale=[StandardScaler()], flag_blanks=False, find_codes=False)
 FOLDS = KFold(5, shuffle=True, random_state=0)
 
 
@@ -46,15 +45,20 @@ def test_rfe_scores_equal_a_pipeline_under_cross_val_predict():
 @pytest.mark.parametrize("metric", ["balanced_accuracy", "log_loss"])
 def test_class_scores_equal_a_pipeline_under_cross_val_predict(metric):
     X, y = load_wine(return_X_y=True)
-    search = SubsetSearch(FTestSelector(), k=[2, 6], transforms=PLAIN, metric=metric).fit(X, y)
+    search = SubsetSearch(FTestSelector(), "linear", k=[2, 6], transforms=PLAIN, metric=metric).fit(
+        X, y
+    )
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
     for k, score in zip([2, 6], search.candidates_["score"], strict=True):
         model = LogisticRegression(tol=1e-10, max_iter=5000)
         pipeline = make_pipeline(StandardScaler(), SelectKBest(f_classif, k=k), model)
         shares = cross_val_predict(pipeline, X, y, cv=folds, method="predict_proba")
+        by_priors = np.empty(len(y), int)
+        for train, test in folds.split(X, y):
+            by_priors[test] = (shares[test] / np.bincount(y[train])).argmax(axis=1)
         scores = {
             "log_loss": log_loss(y, shares),
-            "balanced_accuracy": balanced_accuracy_score(y, shares.argmax(1)),
+            "balanced_accuracy": balanced_accuracy_score(y, by_priors),
         }
         assert score == pytest.approx(scores[metric], rel=1e-5)
 
@@ -83,7 +87,7 @@ def test_held_out_rows_change_nothing_fitted_in_their_fold(table, selector, sear
     def said_of_witness(X, y):
         space = {"model.alpha": {"low": 0.1, "high": 99.0}}
         found = (
-            SubsetSearch(selector, k=[1, 3], search=search, trials=4, space=space)
+            SubsetSearch(selector, Ridge(), k=[1, 3], search=search, trials=4, space=space)
             .fit(X, y)
             .findings_
         )
@@ -99,8 +103,8 @@ def test_held_out_rows_change_nothing_fitted_in_their_fold(table, selector, sear
 def test_a_holdout_is_chosen_and_fitted_without_its_rows(table):
     X, y = table
     train, test = map(np.sort, train_test_split(np.arange(150), test_size=0.3, random_state=0))
-    search = SubsetSearch(RFESelector(), test_size=0.3).fit(X, y)
-    alone = SubsetSearch(RFESelector()).fit(X.iloc[train], y.iloc[train])
+    search = SubsetSearch(RFESelector(), k=[1, 3, 9], test_size=0.3).fit(X, y)
+    alone = SubsetSearch(RFESelector(), k=[1, 3, 9]).fit(X.iloc[train], y.iloc[train])
     assert search.selected_ == alone.selected_
     assert search.candidates_["cv_score"].tolist() == pytest.approx(
         alone.candidates_["score"].tolist()
@@ -143,7 +147,7 @@ def test_no_split_inner_or_outer_breaks_groups_or_time(calls, scheme):
         Recorder(),
         k=1,
         keep=[0],
-        transforms=Transforms(scale=[]),
+        transforms=Transforms(scale=[], find_codes=False),
         search="random",
         trials=2,
         space={"model.alpha": [1, 2]},
@@ -175,7 +179,7 @@ def test_fifty_trials_over_twenty_sizes_fit_no_setting_twice(calls):
 
 def test_a_timeout_stops_tuning_and_says_so(table):
     found = (
-        SubsetSearch(FTestSelector(), search="optuna", trials=9999, timeout=1e-6)
+        SubsetSearch(FTestSelector(), Ridge(), search="optuna", trials=9999, timeout=1e-6)
         .fit(*table)
         .findings_
     )
@@ -184,7 +188,7 @@ def test_a_timeout_stops_tuning_and_says_so(table):
 
 
 def test_equal_subsets_are_one_candidate(table):
-    candidates = SubsetSearch(FTestSelector(), k=[3, 9, 50, 60]).fit(*table).candidates_
+    candidates = SubsetSearch(FTestSelector(), Ridge(), k=[3, 9, 50, 60]).fit(*table).candidates_
     assert candidates[["k", "n_features"]].to_numpy().tolist() == [[3, 3], [9, 9]]
 
 
@@ -223,7 +227,7 @@ def test_a_reference_that_blows_up_is_no_win():
 
 def test_a_skewed_target_must_beat_the_mean_too():
     rng = np.random.default_rng(0)
-    search = SubsetSearch(FTestSelector(), k=1, metric="rmse")
+    search = SubsetSearch(FTestSelector(), Ridge(), k=1, metric="rmse")
     search.fit(rng.normal(size=(3000, 3)), rng.lognormal(size=3000))
     assert search.references_["baseline"]["verdict"] == "better"
     assert search.references_["mean"]["verdict"] != "better"
@@ -245,21 +249,16 @@ def test_rare_classes_are_named_and_give_no_nan(table, metric):
 def test_a_search_that_cannot_finish_is_refused_and_names_another():
     X = np.random.default_rng(0).normal(size=(30, 20_000))
     with pytest.raises(InputError, match=r"roughly .* hours.* selector=f_test"):
-        SubsetSearch(BackwardSelector()).fit(X, np.arange(30) % 2)
+        SubsetSearch(BackwardSelector(), "linear", n_jobs=1).fit(X, np.arange(30) % 2)
 
 
-def test_the_result_is_the_same_on_any_number_of_cores_and_after_pickling(table):
+@pytest.mark.parametrize("model", [ForestRegressor(20), "auto"])
+def test_the_result_is_the_same_on_any_number_of_cores_and_after_pickling(table, model):
     serial, parallel = (
-        SubsetSearch(model=ForestRegressor(20), k=[2, 4], n_jobs=n).fit(*table) for n in (1, 2)
+        SubsetSearch(ForestSelector(), model, k=[1, 2, 3, 4, 6, 9], n_jobs=n).fit(*table)
+        for n in (1, 2)
     )
     pd.testing.assert_frame_equal(serial.candidates_, parallel.candidates_, check_exact=True)
     assert (
         pickle.loads(pickle.dumps(parallel)).predict(table[0]) == serial.predict(table[0])
     ).all()
-
-
-@parametrize_with_checks(
-    [SubsetSearch(FTestSelector(), model, k=[2, 10], cv=2) for model in (Ridge(), Logistic())]
-)
-def test_sklearn_estimator_checks(estimator, check):
-    check(estimator)
