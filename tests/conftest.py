@@ -83,7 +83,8 @@ def spawn(tmp_path):
     started = []
 
     def start(*arguments, module="harness", pythonpath=(CHECKOUT,), cwd=None, **options):
-        environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, pythonpath))}
+        paths = [*pythonpath, tmp_path / "site-packages"]
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, paths))}
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
         command = [sys.executable, "-m", module, *map(str, arguments)]
         started.append(

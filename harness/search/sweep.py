@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from harness.errors import RunError
+from harness.errors import InputError, RunError
 from harness.evidence.metrics import Tally
 from harness.fingerprint import digest
 from harness.search.data import Data, Fold
@@ -57,9 +57,13 @@ class Candidate:
         return replace(self, folds=folds, final=final)
 
 
-def first_error(fits: Iterable[Fit]) -> str:
+def failures(fits: Iterable[Fit]) -> list[Failure]:
     outcomes = (each for fit in fits for each in (fit.subset, fit.predictions))
-    return next((each.message for each in outcomes if isinstance(each, Failure)), "")
+    return [each for each in outcomes if isinstance(each, Failure)]
+
+
+def first_error(fits: Iterable[Fit]) -> str:
+    return next((each.message for each in failures(fits)), "")
 
 
 def sweep(evaluator: Evaluator, tuned: list[Setting] | None) -> list[Candidate]:
@@ -85,9 +89,11 @@ def sweep(evaluator: Evaluator, tuned: list[Setting] | None) -> list[Candidate]:
             evaluator, _contenders(evaluator, _distinct(evaluator, swept)) + extra
         )
     predict(evaluator, _fits(candidates), "Scoring")
-    error = first_error(_fits(candidates))
-    if error and all(each.error or each.adds_nothing for each in candidates):
-        raise RunError(f"Every candidate failed. The first: {error}")
+    failed = failures(_fits(candidates))
+    if failed and all(each.error or each.adds_nothing for each in candidates):
+        if failed[0].is_mistake:
+            raise InputError(failed[0].message)
+        raise RunError(f"Every candidate failed. The first: {failed[0].message}")
     return candidates
 
 

@@ -15,7 +15,7 @@ from harness.search.decisions import predict_and_decide
 from harness.search.progress import Pace
 from harness.selectors.base import Selector, select_all
 from harness.selectors.problem import Problem
-from harness.selectors.selection import Selection, best_first
+from harness.selectors.selection import Selection
 
 T = TypeVar("T")
 
@@ -23,6 +23,11 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Failure:
     message: str
+    is_mistake: bool = False  # of the user's, should every candidate end in it
+
+
+class _TooLarge(Exception):
+    """A subset beyond `max_features` that has no order to be cut by."""
 
 
 Outcome = np.ndarray | Failure
@@ -68,11 +73,11 @@ def capped_selection(selector: Selector, problem: Problem, max_features: int | N
         return selection
     free = np.flatnonzero(selection.support & ~problem.keep)
     if not selection.rank[free].all():
-        raise ValueError(
-            f"the selector keeps {len(selection.features)} features and does not rank them, so it "
-            f"cannot meet search.max_features={max_features}. Choose selector=auto"
+        raise _TooLarge(
+            f"The selector keeps {len(selection.features)} features and does not rank them, so it "
+            f"cannot meet search.max_features={max_features}. Choose selector=auto."
         )
-    weakest = free[best_first(-selection.rank[free])][max_features - problem.keep.sum() :]
+    weakest = free[np.argsort(selection.rank[free])][max_features - problem.keep.sum() :]
     selection.drop(weakest, f"beyond search.max_features={max_features}")
     return selection
 
@@ -117,6 +122,8 @@ def _each_or_failure(
     except (InputError, MemoryError):
         raise
     except Exception as error:
+        if len(items) == 1 and isinstance(error, _TooLarge):
+            return [Failure(str(error), is_mistake=True)]
         if len(items) == 1:
             return [Failure(f"{type(error).__name__}: {error}")]
     return [_each_or_failure(work, [item])[0] for item in items]

@@ -32,22 +32,22 @@ def write(tmp_path):
 
 @pytest.fixture
 def slow_model(write):
-    """A user's own model. It logs each fit, and can wait, hold the GIL, or end its process."""
+    """A model in an installed package. It logs each fit, and can wait."""
     write(
-        "slow.py",
+        "site-packages/slow.py",
         """
-        import ctypes, multiprocessing, os, time
+        import os, time
         from pathlib import Path
         from sklearn.linear_model import Ridge
+
+        __version__ = "1"
 
         class Slow(Ridge):
             def fit(self, X, y):
                 with Path("fits.log").open("a") as log:
                     print(os.getpid(), file=log)
                 if Path("pause").exists():
-                    ctypes.PyDLL(None).usleep(int(Path("pause").read_text()))
-                if Path("die").exists() and multiprocessing.parent_process():
-                    os._exit(9)
+                    time.sleep(float(Path("pause").read_text()))
                 return super().fit(X, y)
         """,
     )

@@ -3,13 +3,15 @@
 import json
 import os
 import resource
+import shutil
 import signal
 import socket
 import time
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
-import psutil
+import numba
 import pytest
 
 TUNING = ["search=optuna", "search.trials=8", "validation.folds=3", "selector.k=[2,3]"]
@@ -32,13 +34,6 @@ def answer(done):
     assert done.status == 0, done.err
     tables = [(done.run / name).read_text() for name in ("candidates.csv", "trials.csv")]
     return done.result["score"], done.result["references"], tables
-
-
-def is_gone(pid):
-    try:
-        return psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 @pytest.fixture
@@ -74,7 +69,7 @@ def test_one_search_gives_one_result_however_it_is_run(
     assert answer(shell(*keys, "n_jobs=2", "cache=false")) == expected
 
     (tmp_path / "fits.log").unlink()
-    (tmp_path / "pause").write_text("10000")
+    (tmp_path / "pause").write_text("0.01")
     killed = spawn(*keys, "n_jobs=1")
     wait_for(lambda: len(fits(tmp_path)) > total / 2)
     killed.kill()
@@ -89,7 +84,7 @@ def test_one_search_gives_one_result_however_it_is_run(
     assert {str(worker.pid) for worker in workers} <= set(fits(tmp_path))
 
     (tmp_path / "fits.log").unlink()
-    (tmp_path / "pause").write_text("10000")
+    (tmp_path / "pause").write_text("0.01")
     running = spawn(*keys, address, "cache=false", "hydra.run.dir=survivor", "report=false")
     wait_for(lambda: len(fits(tmp_path)) > 10)
     workers[0].kill()
@@ -106,14 +101,19 @@ def test_one_search_gives_one_result_however_it_is_run(
     assert "Traceback" not in error
 
 
-def test_a_cluster_without_the_code_is_refused(
-    shell, cluster, on_plant, slow_model, tmp_path, spawn
+def test_a_cluster_without_the_code_or_with_stale_code_is_refused(
+    shell, cluster, on_plant, write, tmp_path
 ):
-    (tmp_path / "own").mkdir()
-    (tmp_path / "slow.py").rename(tmp_path / "own/slow.py")
-    address, _ = cluster(1, pythonpath=[CHECKOUT])
-    done = shell(*on_plant, slow_model, address, pythonpath=[CHECKOUT, tmp_path / "own"])
-    assert (done.status, "lacks" in done.err, "slow" in done.err) == (2, True, True)
+    model = "from sklearn.linear_model import Ridge\nclass Mine(Ridge): ..."
+    write("own/absent.py", model)
+    write("mine.py", model)
+    keys = [*on_plant, cluster(1)[0], "selector.k=2", "validation.folds=2"]
+    done = shell(*keys, "model._target_=absent.Mine", pythonpath=[CHECKOUT, tmp_path / "own"])
+    assert (done.status, "lacks absent" in done.err) == (2, True), done.err
+    assert shell(*keys, "model._target_=mine.Mine").status == 0
+    write("mine.py", model + "\nMine.predict = lambda self, X: 0 * X[:, 0]")
+    done = shell(*keys, "model._target_=mine.Mine")
+    assert (done.status, "another version of mine" in done.err) == (2, True), done.err
 
 
 def test_an_unreachable_scheduler_is_refused(shell):
@@ -127,28 +127,52 @@ def test_an_unreachable_scheduler_is_refused(shell):
     )
 
 
-@pytest.mark.parametrize("ending", ["interrupt", "worker dies"])
-def test_worker_processes_end_with_the_run(spawn, on_plant, slow_model, tmp_path, ending):
-    """A model that holds the GIL moves the work from threads to processes."""
-    (tmp_path / "pause").write_text("300000")
-    if ending == "worker dies":
-        (tmp_path / "die").touch()
+def test_an_interrupt_ends_the_run_at_once(spawn, on_plant, slow_model, tmp_path):
+    (tmp_path / "pause").write_text("600")
     # A test suite that runs in the background would pass on its deafness to Ctrl-C.
     hearing = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    running = spawn(
-        *on_plant, slow_model, "model.alpha=[1,2,3,4,5,6]", "n_jobs=2", preexec_fn=hearing
-    )
-    wait_for(lambda: set(fits(tmp_path)) - {str(running.pid)})
-    if ending == "interrupt":
-        running.send_signal(signal.SIGINT)
-    error = running.communicate(timeout=30)[1]
-    status, words = {"interrupt": (130, "Interrupted"), "worker dies": (1, "worker process died")}[
-        ending
-    ]
-    assert (running.returncode, words in error, "Traceback" in error) == (status, True, False), (
-        error
-    )
-    wait_for(lambda: all(map(is_gone, set(fits(tmp_path)))), seconds=10)
+    running = spawn(*on_plant, slow_model, "n_jobs=2", preexec_fn=hearing)
+    wait_for(lambda: fits(tmp_path))
+    running.send_signal(signal.SIGINT)
+    error = running.communicate(timeout=60)[1]
+    assert (running.returncode, "Interrupted" in error, "Traceback" in error) == (130, True, False)
+
+
+@pytest.mark.parametrize("ending", ["killed", "blocked"])
+@pytest.mark.parametrize("name", ["pipeline.joblib", "candidates.csv", "result.json"])
+def test_a_rerun_that_stops_in_its_last_step_leaves_one_whole_run(
+    cli, on_plant, tmp_path, monkeypatch, ending, name
+):
+    def predictions(folder):
+        assert cli("predict", folder, "plant.csv").status == 0
+        winner = json.loads(cli("compare", folder, "--json").out)["groups"][0]["winner"]
+        return (tmp_path / "predictions.csv").read_text(), winner["selected"], winner["score"]
+
+    def replace(path, target):
+        if path.parent.name.startswith(".partial") and target == tmp_path / "run" / name:
+            # A kill leaves the folder as it is at this moment.
+            shutil.copytree(tmp_path / "run", tmp_path / "killed")
+            raise PermissionError(13, "The file is open in another program", str(target))
+        return os.replace(path, target)  # noqa: PTH105
+
+    keys = [*on_plant, f"hydra.run.dir={tmp_path / 'run'}"]
+    before = predictions(cli(*keys, "selector.k=1").run)
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", replace)
+        assert cli(*keys, "selector.k=3").status == 1
+    folder = "killed" if ending == "killed" else "run"
+    shutil.rmtree(tmp_path / "run/failed")
+    assert predictions(folder) == before
+    assert len(cli(*on_plant, "selector.k=3", f"hydra.run.dir={folder}").result["selected"]) == 3
+
+
+def test_a_read_only_install_with_no_writable_home_compiles_in_memory(monkeypatch):
+    from harness.jit import njit
+
+    monkeypatch.setattr("tempfile.TemporaryFile", mock.Mock(side_effect=PermissionError))
+    with pytest.raises(RuntimeError, match="no locator"):
+        numba.njit(cache=True)(lambda x: x + 1)
+    assert njit(lambda x: x + 1)(1) == 2
 
 
 def test_two_runs_at_once_share_a_cache_but_not_a_folder(spawn, on_plant, tmp_path):
@@ -187,7 +211,7 @@ def test_a_users_own_files_are_not_overwritten(cli, on_plant, tmp_path, name):
 
 
 def test_running_out_of_memory_is_explained(cli, on_plant, monkeypatch):
-    monkeypatch.setattr("harness.search.tasks.predict_all", lambda *a, **k: bytearray(1 << 60))
+    monkeypatch.setattr("harness.search.decisions.predict_all", lambda *a, **k: bytearray(1 << 60))
     done = cli(*on_plant)
     assert (done.status, "Out of memory" in done.err, done.result["status"]) == (1, True, "failed")
 

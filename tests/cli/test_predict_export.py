@@ -28,7 +28,7 @@ def test_classes_come_back_as_text_and_never_as_formulas(cli, plant, tmp_path):
         columns={"heat": "@heat"}
     )
     labelled.to_csv(tmp_path / "t.csv", index=False)
-    run = cli("dataset.path=t.csv", "dataset.target=y", "selector=f_test").run
+    run = cli("dataset.path=t.csv", "dataset.target=y", "selector=f_test", "model=linear").run
     cli("predict", run, "t.csv", "-o", "out.xlsx")
     cli("export", run, "-o", "sheets", "--format", "xlsx", "--tables")
     predicted = pd.read_excel(tmp_path / "out.xlsx", engine="openpyxl")
@@ -48,7 +48,13 @@ def test_export_writes_each_part_in_its_own_units(cli, plant, tmp_path):
     plant["y"] = np.log(plant["n1"].abs() + 0.01) * 9 + plant["y"]
     plant.loc[:9, "y"] = None
     plant.to_csv(tmp_path / "t.csv", index=False)
-    keys = ["selector=f_test", "selector.k=3", "transforms=log", "validation=holdout"]
+    keys = [
+        "selector=f_test",
+        "model=linear",
+        "selector.k=3",
+        "transforms=log",
+        "validation=holdout",
+    ]
     done = cli("dataset.path=t.csv", "dataset.target=y", *keys)
     assert cli("export", done.run, "-o", "out", "--format", "parquet").status == 0
     parts = {path.stem: pd.read_parquet(path) for path in (tmp_path / "out").iterdir()}
@@ -79,7 +85,7 @@ def test_no_input_is_overwritten(cli, plant, tmp_path):
     source = tmp_path / "training_features.csv"
     plant.to_csv(source, index=False)
     before = source.read_bytes()
-    run = cli(f"dataset.path={source}", "dataset.target=y", "selector=f_test").run
+    run = cli(f"dataset.path={source}", "dataset.target=y", "selector=f_test", "model=linear").run
     for arguments in (
         ["export", run, "-o", "."],
         ["predict", run, source, "-o", f"./{source.name}"],
@@ -123,7 +129,7 @@ def graded(cli, tmp_path):
     )
     frame["y"] = frame.rate + 20 * (frame.grade == "Average") + random.normal(0, 0.1, 80)
     frame.assign(rate=frame.rate.astype(str) + "%").to_csv(tmp_path / "t.csv", index=False)
-    run = cli("dataset.path=t.csv", "dataset.target=y", "selector=none").run
+    run = cli("dataset.path=t.csv", "dataset.target=y", "selector=none", "model=linear").run
 
     def predict(*rows):
         (tmp_path / "new.csv").write_text("\n".join(["grade,rate", *rows]))
@@ -154,5 +160,29 @@ def test_export_leaves_no_other_runs_testing_rows_beside_its_own(cli, on_plant):
 def test_predict_does_not_warn_of_far_values_that_training_held(cli, plant, tmp_path):
     plant.loc[0, "heat"] = 1e4
     plant.to_csv(tmp_path / "t.csv", index=False)
-    run = cli("dataset.path=t.csv", "dataset.target=y", "selector=none").run
+    run = cli("dataset.path=t.csv", "dataset.target=y", "selector=none", "model=linear").run
     assert cli("predict", run, "t.csv", "-o", "out.csv").err == ""
+
+
+def test_predict_scores_a_file_that_has_the_target(cli, on_plant, plant, tmp_path):
+    run = cli(*on_plant, "selector.k=3").run
+    new = plant.head(40).assign(y=plant["y"].mask(plant.index < 10) + 5)
+    new.to_csv(tmp_path / "new.csv", index=False)
+    shown = cli("predict", run, "new.csv").out
+    error = (pd.read_csv(tmp_path / "predictions.csv")["prediction"] - new["y"]).abs().mean()
+    assert f"MAE {error:.3f} on 30 rows" in shown
+    new.drop(columns="y").to_csv(tmp_path / "new.csv", index=False)
+    assert "MAE" not in cli("predict", run, "new.csv").out
+
+
+def test_export_gives_a_test_files_rows_and_a_bundles_columns(cli, on_plant, plant, tmp_path):
+    plant[:90].to_csv(tmp_path / "plant.csv", index=False)
+    plant[90:].to_csv(tmp_path / "later.csv", index=False)
+    keys = ["dataset.test_path=later.csv", "dataset.bundles.pair=[heat,flow]", "selector.k=1"]
+    done = cli(*on_plant, *keys)
+    assert done.result["selected"] == ["pair"]
+    assert done.result["dataset"]["spellings"] == {"pair": ["heat", "flow"]}
+    assert cli("export", done.run, "-o", "out").status == 0
+    for part, rows in {"training": plant[:90], "testing": plant[90:]}.items():
+        written = pd.read_csv(tmp_path / f"out/{part}_features.csv")
+        pd.testing.assert_frame_equal(written, rows[["heat", "flow"]].reset_index(drop=True))

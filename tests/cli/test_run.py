@@ -7,6 +7,7 @@ import sys
 import zipfile
 from pathlib import Path
 
+import joblib
 import pandas as pd
 import pytest
 from hypothesis import example, given, settings
@@ -20,7 +21,7 @@ from harness.selectors import RFESelector
 
 
 def test_rfe_on_diabetes(shell):
-    done = shell("selector=rfe")
+    done = shell("selector=rfe", "model=linear")
     result = done.result
     assert (done.status, done.err) == (0, "")
     assert result["references"]["baseline"]["value"] == pytest.approx(65, abs=1)
@@ -29,7 +30,7 @@ def test_rfe_on_diabetes(shell):
     assert result["verdict"] in done.out
     assert "\x1b" not in done.out
     assert set(result["references"]) == {"baseline", "all_features", "random"}
-    assert set(result["scores"]) == {"mae", "rmse", "r2"}
+    assert set(result["scores"]) >= {"mae", "rmse", "r2"}
     files = {
         "candidates.csv",
         "features.csv",
@@ -41,7 +42,7 @@ def test_rfe_on_diabetes(shell):
     candidates = pd.read_csv(done.run / "candidates.csv")
     assert (candidates["beats_baseline"] == (candidates["low"] > 0)).all()
     assert set(json.loads(candidates.query("picked")["features"].item())) == set(result["selected"])
-    search = SubsetSearch(RFESelector()).fit(
+    search = SubsetSearch(RFESelector(), "linear").fit(
         *load_diabetes(return_X_y=True, as_frame=True, scaled=False)
     )
     assert (search.selected_, search.score_) == (result["selected"], pytest.approx(result["score"]))
@@ -52,7 +53,9 @@ def test_rfe_on_diabetes(shell):
     [("breast_cancer", "roc_auc"), ("wine", "balanced_accuracy"), ("synthetic", "mae")],
 )
 def test_bundled_sets_get_their_default_metric(cli, dataset, metric):
-    result = cli(f"dataset={dataset}", "selector=f_test", "validation.repeats=2").result
+    result = cli(
+        f"dataset={dataset}", "selector=f_test", "selector.k=[3,8]", "validation.repeats=2"
+    ).result
     assert (result["metric"], result["beats_baseline"]) == (metric, True)
     assert len(result["validation"]["by_fold"]) == 10
 
@@ -66,7 +69,7 @@ def test_keep_and_drop(cli, on_plant):
 
 def test_a_verdict_that_rests_on_a_leak_says_so(cli, plant, tmp_path):
     plant.assign(rest=plant["y"] - plant["heat"]).to_csv(tmp_path / "t.csv", index=False)
-    done = cli("dataset.path=t.csv", "dataset.target=y", "selector=rfe")
+    done = cli("dataset.path=t.csv", "dataset.target=y", "selector=rfe", "model=linear")
     assert "rests on" in done.result["verdict"]
     assert {"heat", "rest"} == set(done.result["warnings"][0]["columns"])
 
@@ -108,6 +111,13 @@ def test_a_verdict_that_rests_on_a_leak_says_so(cli, plant, tmp_path):
         (["seed=x"], ["seed=x"]),
         (["n_jobs=0"], ["n_jobs=0"]),
         (["cache=maybe"], ["cache=maybe"]),
+        (["search.tolerance=2"], ["search.tolerance=2"]),
+        (["search.max_features=0"], ["search.max_features=0"]),
+        (["fdr=10"], ["fdr=10"]),
+        (["model.class_weight=balanced"], ["class_weight", "classes"]),
+        (["model.alpha=1", "model.max_depth=2"], ["model=linear", "model=boosting"]),
+        (["model=knn", "dataset.weights=age"], ["KNeighbors", "model=linear"]),
+        (["dataset.target=[age,bmi]"], ["-m", "dataset.target=age,bmi"]),
         (["compar"], ["'compare'"]),
     ],
 )
@@ -126,7 +136,43 @@ def test_a_users_files_add_to_the_built_in_ones_and_replace_them(cli, write):
     write("elsewhere/selector/rfe.yaml", "_target_: harness.selectors.FTestSelector\nk: 3")
     assert cli("selector=mine").result["selected"] == ["bmi", "s5"]
     assert cli("selector=rfe").result["selected"] == ["bmi"]
-    assert len(cli("selector=rfe", "--config-dir", "elsewhere").result["selected"]) == 3
+    result = cli("selector=rfe", "--config-dir", "elsewhere").result
+    assert len(result["selected"]) == 3
+    assert cli(*shlex.split(result["command"])[3:]).result["selected"] == result["selected"]
+
+
+def test_a_key_of_one_family_gives_what_that_model_gives(cli, on_plant):
+    for model, keys in {
+        "linear": ["model.alpha=40"],
+        "boosting": ["model.max_iter=5", "search=random", "search.trials=2"],
+    }.items():
+        keys = [*on_plant[:3], "selector.k=2", "validation.folds=2", *keys]
+        auto, named = cli(*keys).result, cli(*keys, f"model={model}").result
+        assert (auto["model"], auto["score"]) == (model, named["score"])
+
+
+@pytest.mark.parametrize("library", ["xgboost", "lightgbm", "catboost"])
+def test_the_boosting_libraries_hear_their_own_names_and_the_seed(cli, on_plant, library):
+    pytest.importorskip(library)
+
+    def model(*keys):
+        few = ["selector.k=2", "validation.folds=2", "model.n_estimators=3"]
+        run = cli(*on_plant[:3], f"model={library}", *few, *keys).run
+        return joblib.load(run / "pipeline.joblib")[-1].get_params()
+
+    first, second = model("model.eta=0.7"), model("seed=1")
+    assert first["learning_rate"] == 0.7
+    seed = "random_seed" if library == "catboost" else "random_state"
+    assert first[seed] != second[seed]
+
+
+def test_a_metric_by_its_target(cli, on_plant, write):
+    write("own.py", "def worst(y, predicted, power):\n    return abs(y - predicted).max() ** power")
+    own = cli(*on_plant, "selector.k=2", "metric._target_=own.worst", "metric.power=1")
+    named = cli(*on_plant, "selector.k=2", "metric=neg_max_error")
+    assert own.result["score"]["value"] == pytest.approx(-named.result["score"]["value"])
+    assert not own.result["higher_is_better"]
+    assert "MAE" in cli("predict", own.run, "plant.csv").out
 
 
 def test_any_estimator_by_its_target(cli):
@@ -163,7 +209,11 @@ def test_names_and_paths_work_as_typed_and_the_recorded_command_repeats_the_run(
     path = f"{name.replace('/', '')}.csv"
     plant.rename(columns={"y": name, "heat": f"{name}!"}).to_csv(tmp_path / path, index=False)
     done = cli(
-        f"dataset.path={path}", f"dataset.target={name}", f"dataset.keep={name}!", "selector=f_test"
+        f"dataset.path={path}",
+        f"dataset.target={name}",
+        f"dataset.keep={name}!",
+        "selector=f_test",
+        "model=linear",
     )
     assert done.result["dataset"]["target"] == name
     assert f"{name}! (kept)" in done.out
@@ -203,8 +253,8 @@ def test_control_codes_in_names_do_not_reach_the_terminal(cli, plant, tmp_path):
 def test_a_terminal_gets_a_progress_bar(spawn, monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     ours, theirs = pty.openpty()
-    process = spawn("selector=f_test", "report=false", stderr=theirs)
-    assert "beat" in process.communicate()[0]
+    process = spawn("selector=f_test", "model=linear", "report=false", stderr=theirs)
+    assert "baseline" in process.communicate()[0]
     shown = os.read(ours, 1 << 16).decode()
     os.close(ours)
     os.close(theirs)
@@ -224,6 +274,6 @@ def test_a_built_wheel_runs_from_another_folder(shell, tmp_path):
     with zipfile.ZipFile(next((tmp_path / "dist").iterdir())) as wheel:
         wheel.extractall(tmp_path / "site")
     assert (tmp_path / "site/harness/conf/selector/rfe.yaml").exists()
-    done = shell("selector=rfe", "report=true", pythonpath=[tmp_path / "site"])
+    done = shell("selector=rfe", "model=linear", "report=true", pythonpath=[tmp_path / "site"])
     assert (done.status, done.err) == (0, "")
     assert (done.run / "report.html").exists()

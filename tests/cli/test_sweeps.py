@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from optuna.storages.journal import JournalFileBackend
 
-from harness.cli import session
+from harness.data import dataset
 from harness.selectors import MRMRSelector
 
 RELEASED = Path(__file__).parent / "format_1"
@@ -27,7 +27,7 @@ def counting(monkeypatch, owner, name):
 @pytest.mark.parametrize("cache", ["true", "false"])
 def test_a_sweep_reads_once_and_shares_selector_fits(cli, monkeypatch, cache):
     reads, fits = (
-        counting(monkeypatch, session, "load_dataset"),
+        counting(monkeypatch, dataset, "load_dataset"),
         counting(monkeypatch, MRMRSelector, "rank"),
     )
     done = cli("selector=mrmr", "-m", "model=linear,knn", "selector.k=5,3", f"cache={cache}")
@@ -48,9 +48,15 @@ def test_failing_jobs_stop_nothing_and_are_each_listed(shell, launcher):
 
 
 def test_compare_ranks_like_runs_and_sets_the_others_apart(cli, tmp_path):
-    cli("-m", "selector=random,rfe", "selector.k=2,6", "hydra.sweep.dir=outputs/sweep")
+    cli(
+        "-m",
+        "selector=random,rfe",
+        "model=linear",
+        "selector.k=2,6",
+        "hydra.sweep.dir=outputs/sweep",
+    )
     for name in ("seed=1", "metric=rmse", "dataset=wine", "selector.k=0"):
-        cli("selector=f_test", name, f"hydra.run.dir=outputs/{name}")
+        cli("selector=f_test", "model=linear", name, f"hydra.run.dir=outputs/{name}")
     for name, file in {"unfinished": "result.json", "damaged": "predictions.parquet"}.items():
         shutil.copytree(tmp_path / "outputs/sweep/0", tmp_path / "outputs" / name)
         (tmp_path / "outputs" / name / file).unlink()
@@ -127,3 +133,10 @@ def test_a_format_1_folder_opens_without_unpickling(cli, tmp_path):
     assert cli("report", "run").status == 0
     assert cli("export", "run", "--tables").status == 0
     assert not (tmp_path / "unpickled").exists()
+
+
+def test_a_sweep_runs_each_target(cli, on_plant):
+    done = cli("-m", on_plant[0], *on_plant[2:], "dataset.target=y,heat", "dataset.drop=[y,heat]")
+    datasets = [json.loads((run / "result.json").read_text())["dataset"] for run in done.runs]
+    assert [each["target"] for each in datasets] == ["y", "heat"]
+    assert not any({"y", "heat"} & set(each["features"]) for each in datasets)

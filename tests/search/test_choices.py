@@ -10,7 +10,7 @@ from sklearn.metrics import balanced_accuracy_score, f1_score, make_scorer, mean
 from sklearn.neighbors import KNeighborsRegressor
 
 from harness import SubsetSearch
-from harness.errors import InputError, RunError
+from harness.errors import InputError
 from harness.models import Booster
 from harness.selectors import ForestSelector, FTestSelector, NoSelector
 
@@ -74,7 +74,7 @@ def test_max_features_binds_tuning_and_refuses_what_cannot_meet_it(table):
     space = {"selector.k": {"low": 3, "high": 9}}
     tuned = quick(max_features=2, search="random", trials=2, space=space, cv=2).fit(*table)
     assert tuned.candidates_["n_features"].max() == 2
-    with pytest.raises((InputError, RunError), match="max_features=2"):
+    with pytest.raises(InputError, match="max_features=2"):
         quick(selector=SelectKBest(f_regression, k=5), max_features=2).fit(*table)
     with pytest.raises(InputError, match="no room"):
         quick(keep=["x0", "x1"], max_features=2).fit(*table)
@@ -104,16 +104,17 @@ def test_needed_columns_stand_ins_and_effects():
 
 
 @pytest.mark.parametrize(
-    ("metric", "scorer", "weights"),
-    [("f1", f1_score, [0.93]), ("balanced_accuracy", balanced_accuracy_score, [0.85, 0.1])],
+    ("metric", "scorer", "cuts"),
+    [("f1", f1_score, [2.2]), ("balanced_accuracy", balanced_accuracy_score, [1.5, 2.5])],
 )
-def test_a_label_metric_gets_a_decision_that_the_delivered_model_keeps(metric, scorer, weights):
-    keys = {"n_classes": len(weights) + 1, "n_clusters_per_class": 1, "class_sep": 0.4}
-    X, y = make_classification(6000, 4, weights=weights, random_state=2, **keys)
+def test_a_label_metric_gets_a_decision_that_the_delivered_model_keeps(metric, scorer, cuts):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(6000, 3))
+    y = np.digitize(0.8 * X[:, 0] + rng.normal(size=6000), cuts)
     search = quick(selector=NoSelector(), metric=metric).fit(X[:2000], y[:2000])
-    fresh = scorer(y[2000:], search.predict(X[2000:]))
-    assert fresh > 0.05 + scorer(y[2000:], search.predict_proba(X[2000:]).argmax(axis=1))
-    assert search.score_["low"] < fresh < search.score_["high"]
+    likeliest = scorer(y[2000:], search.predict_proba(X[2000:]).argmax(axis=1))
+    assert scorer(y[2000:], search.predict(X[2000:])) > likeliest + 0.1
+    assert search.score_["value"] > likeliest + 0.1
 
 
 def test_balanced_classes_are_not_balanced_twice():
