@@ -7,6 +7,7 @@ from rich.table import Table
 
 from harness.cli.terminal import say, shown_path
 from harness.data.notes import listing
+from harness.runs.comparison_types import Comparison, Group
 from harness.runs.plain_text import notes, show, table, text
 from harness.runs.verdict import group_result, winner_parts
 from harness.runs.wording import about, format_number, interval, short_labels, typical_score
@@ -14,7 +15,7 @@ from harness.runs.wording import about, format_number, interval, short_labels, t
 _MAX_RUNS, _MAX_SUBSETS = 40, 5
 
 
-def show_comparison(comparison: dict[str, Any]) -> None:
+def show_comparison(comparison: Comparison) -> None:
     for group in comparison["groups"]:
         if group["reason"]:
             say(f"Ranked apart, for {group['reason']}:", "bold")
@@ -45,16 +46,16 @@ def show_comparison(comparison: dict[str, Any]) -> None:
         say(f"  {each['error']}", wrap=False)
 
 
-def _runs(group: dict[str, Any]) -> Table:
+def _runs(group: Group) -> Table:
     like, runs = typical_score(group_result(group)), group["runs"][:_MAX_RUNS]
     # Keys that every run shows go in the header, which leaves room for 80 columns.
     shared, labels = short_labels(runs)
     rows = [
         [
-            label + f" (x{1 + len(run.get('same', ()))})" * bool(run.get("same")),
+            label + f" (x{1 + len(run['same'])})" * bool(run["same"]),
             f"{run['n_features']:,}",
             format_number(run["score"], like),
-            format_number(run["cost"]["value"], like, signed=True) if run.get("cost") else "",
+            format_number(run["cost"]["value"], like, signed=True) if run["cost"] else "",
             "yes" if run["beats_baseline"] else "no",
             _gain(run["against_leader"], like) if rank else "leader",
         ]
@@ -69,23 +70,23 @@ def _gain(against: Mapping[str, Any], like: float) -> str:
     return f"{format_number(against['gain'], like, signed=True)} {interval(against, like)}"
 
 
-def _remarks(group: dict[str, Any]) -> list[str]:
+def _remarks(group: Group) -> list[str]:
     runs = group["runs"]
     lines = ["The cost is against all columns, and positive when the subset does worse."]
-    if any(run.get("same") for run in runs[:_MAX_RUNS]):
+    if any(run["same"] for run in runs[:_MAX_RUNS]):
         lines.append("Runs with the same subset and predictions share a row, with their number.")
     if len(runs) > _MAX_RUNS:
         lines.append(f"And {len(runs) - _MAX_RUNS} more, with --csv or --json.")
     return lines
 
 
-def _show_subsets(group: dict[str, Any]) -> None:
+def _show_subsets(group: Group) -> None:
     like, winner, smallest = typical_score(group_result(group)), group["winner"], group["smallest"]
 
     def scored(subset: Mapping[str, Any]) -> str:
         score, cost = (
             f"{group['metric_label']} {format_number(subset['score'], like)}",
-            subset.get("cost"),
+            subset["cost"],
         )
         if not cost:
             return score

@@ -24,13 +24,13 @@ from harness.report.drawing import (
     room_for,
 )
 from harness.runs import layout
+from harness.runs.comparison_types import Group, Ranked
 from harness.runs.reading import read_run
 from harness.runs.verdict import group_result
 from harness.runs.wording import direction, score_text, short_labels
 
 _MAX_RUNS, _MAX_FEATURES, _MAX_CURVES, _MAX_SIZES = 20, 25, 500, 60
 _MARKERS = "os^Dv*"
-Group = dict[str, Any]
 
 
 def comparison_charts(group: Group) -> list[Chart]:
@@ -179,7 +179,7 @@ def _front(group: Group, curves: list[pd.Series]) -> Chart:
     return Chart("pareto", "Score against size", draw, note + _size_note(group, points), numbers)
 
 
-def _agreement(runs: list[dict[str, Any]]) -> Chart:
+def _agreement(runs: list[Ranked]) -> Chart:
     subsets = [set(run["selected"]) for run in runs[:_MAX_RUNS]]
     counts = Counter(name for run in runs[:_MAX_RUNS] for name in run["selected"])
     names = [name for name, _ in counts.most_common(_MAX_FEATURES)]

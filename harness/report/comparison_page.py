@@ -13,6 +13,7 @@ from harness.report.comparison_charts import comparison_charts
 from harness.report.page import figures_of, render, save_figures
 from harness.report.run_page import page_html
 from harness.runs import layout
+from harness.runs.comparison_types import Comparison, Failed, Group, Ranked
 from harness.runs.reading import NoRun, read_run
 from harness.runs.verdict import group_result, winner_parts
 from harness.runs.wording import about, format_number, interval, metric_meaning, typical_score
@@ -23,7 +24,7 @@ _MAX_RUNS_DRAWN = 6
 
 
 def write_comparison_page(
-    comparison: dict[str, Any], path: Path, figures: Path | None = None, figure_format: str = "svg"
+    comparison: Comparison, path: Path, figures: Path | None = None, figure_format: str = "svg"
 ) -> None:
     """`comparison` is what `harness.runs.comparison.compare` returns. Runs get pages, too."""
     _write_missing_pages(comparison["groups"])
@@ -40,12 +41,12 @@ def write_comparison_page(
             save_figures(own, figures, figure_format)
 
 
-def _write_missing_pages(groups: list[dict[str, Any]]) -> None:
+def _write_missing_pages(groups: list[Group]) -> None:
     ranked = [
         (twin, rank, each["path"])
         for group in groups
         for rank, run in enumerate(group["runs"][:_MAX_RUNS])
-        for twin, each in enumerate([run, *run.get("same", ())])
+        for twin, each in enumerate([run, *run["same"]])
     ]
     for place, (_, _, folder) in enumerate(sorted(ranked)):
         page = Path(folder) / layout.REPORT
@@ -55,7 +56,7 @@ def _write_missing_pages(groups: list[dict[str, Any]]) -> None:
                 layout.write_text(page, page_html(read_run(folder), place < _MAX_RUNS_DRAWN))
 
 
-def _group(group: dict[str, Any], home: Path, drawn: bool) -> dict[str, Any]:
+def _group(group: Group, home: Path, drawn: bool) -> dict[str, Any]:
     warnings = dict.fromkeys(note["message"] for run in group["runs"] for note in run["warnings"])
     messages = list(warnings)[:_MAX_WARNINGS]
     if len(messages) < len(warnings):
@@ -63,7 +64,7 @@ def _group(group: dict[str, Any], home: Path, drawn: bool) -> dict[str, Any]:
     blocks: list[Block] = [*comparison_charts(group)] if drawn else []
     if drawn and group["subsets"]:
         blocks.append(_subsets(group))
-    runs = sum(1 + len(run.get("same", ())) for run in group["runs"])
+    runs = sum(1 + len(run["same"]) for run in group["runs"])
     data = about(group["dataset"], group["target"], group["rows"])
     return {
         "about": [*data, group["folds"], count(runs, "run")],
@@ -79,26 +80,26 @@ def _group(group: dict[str, Any], home: Path, drawn: bool) -> dict[str, Any]:
     }
 
 
-def _subsets_to_copy(group: dict[str, Any]) -> list[Names]:
+def _subsets_to_copy(group: Group) -> list[Names]:
     winner, smallest, like = group["winner"], group["smallest"], typical_score(group_result(group))
     spellings = read_run(winner["path"]).result["dataset"]["spellings"]
     subsets = [names_to_copy("The winner's columns", [*map(Name, winner["selected"])], spellings)]
     if winner["beats_baseline"] and smallest["n_features"] < len(winner["selected"]):
         note = f"{group['metric_label']} {format_number(smallest['score'], like)}, "
         note += f"from {_labels(group)[smallest['path']]}."
-        if (cost := _difference(smallest.get("cost"), like)).text:
+        if (cost := _difference(smallest["cost"], like)).text:
             note += f" Cost against all columns: {cost.text} {cost.remark}."
         names = [*map(Name, smallest["features"])]
         subsets.append(names_to_copy("Fewer, within the tolerance", names, spellings, note))
     return subsets
 
 
-def _labels(group: dict[str, Any]) -> dict[str, str]:
-    runs = (each for run in group["runs"] for each in (run, *run.get("same", ())))
+def _labels(group: Group) -> dict[str, str]:
+    runs = (each for run in group["runs"] for each in (run, *run["same"]))
     return {each["path"]: each["label"] for each in runs}
 
 
-def _ranking(group: dict[str, Any], home: Path) -> Table:
+def _ranking(group: Group, home: Path) -> Table:
     like, runs = typical_score(group_result(group)), group["runs"][:_MAX_RUNS]
     rows: list[list[str | Cell | list[Cell]]] = [
         [
@@ -106,7 +107,7 @@ def _ranking(group: dict[str, Any], home: Path) -> Table:
             _run_links(run, home),
             f"{run['n_features']:,}",
             Cell(format_number(run["score"], like), remark=interval(run, like, signed=False)),
-            _difference(run.get("cost"), like),
+            _difference(run["cost"], like),
             outcome_cell("yes" if run["beats_baseline"] else "no"),
             "leader" if rank == 1 else _difference(run["against_leader"], like, "gain"),
             f"{run['stability']:.2f}",
@@ -124,15 +125,13 @@ def _ranking(group: dict[str, Any], home: Path) -> Table:
     return Table("Ranking", headers, "rwrrrlrrr", rows, note, marked=0, wide=True)
 
 
-def _run_links(run: dict[str, Any], home: Path) -> list[Cell]:
-    remark = " · ".join(
-        filter(None, [run.get("model_label"), f"in {_relative(run['path'], home)}"])
-    )
+def _run_links(run: Ranked, home: Path) -> list[Cell]:
+    remark = " · ".join(filter(None, [run["model_label"], f"in {_relative(run['path'], home)}"]))
     return [
         Cell(run["label"], "name", remark, _link(run["path"], home)),
         *(
             Cell(f"identical: {each['label']}", "same", link=_link(each["path"], home))
-            for each in run.get("same", ())
+            for each in run["same"]
         ),
     ]
 
@@ -143,13 +142,13 @@ def _difference(entry: Mapping[str, Any] | None, like: float, key: str = "value"
     return Cell(format_number(entry[key], like, signed=True), remark=interval(entry, like))
 
 
-def _subsets(group: dict[str, Any]) -> Table:
+def _subsets(group: Group) -> Table:
     like, labels = typical_score(group_result(group)), _labels(group)
     rows: list[list[str | Cell]] = [
         [
             f"{each['n_features']:,}",
             format_number(each["score"], like),
-            _difference(each.get("cost"), like),
+            _difference(each["cost"], like),
             Cell(listing(each["features"], 20), "name", f"Best in {labels[each['path']]}"),
         ]
         for each in group["subsets"][:_MAX_SUBSETS]
@@ -161,7 +160,7 @@ def _subsets(group: dict[str, Any]) -> Table:
     return Table("Distinct subsets that beat the baseline", headers, "rrrw", rows, note, wide=True)
 
 
-def _failed(failed: list[dict[str, Any]], home: Path) -> Table:
+def _failed(failed: list[Failed], home: Path) -> Table:
     rows: list[list[str | Cell]] = [
         [
             Cell(each["status"], "worse"),

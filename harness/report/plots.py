@@ -67,10 +67,12 @@ def limits_without_blow_ups(
     signed = sign * np.asarray(scores, float)
     best = max(signed.max(), sign * baseline)
     span = max(best - sign * baseline, 0.5 * abs(baseline), best - signed.max()) or 1.0
-    floor = sign * baseline - 5 * span
-    if signed.min() >= floor:
+    sound = signed >= sign * baseline - 3 * span
+    if sound.all():
         return None
-    low, high = sorted([sign * floor, sign * (best + 0.3 * span)])
+    worst = signed[sound].min(initial=sign * baseline)
+    room = max(best - worst, 0.5 * span) / 2
+    low, high = sorted([sign * (worst - room), sign * (best + room)])
     return low, high
 
 

@@ -28,6 +28,8 @@ def contenders(run: Run) -> pd.DataFrame:
 def shown_subsets(run: Run, most: int) -> pd.DataFrame:
     """At most `most` contenders: a spread of sizes, or the best if more than size was swept."""
     table = contenders(run)
+    if not setting_keys(run):
+        table = table.sort_values("n_features", kind="stable")
     marked = (table["picked"] | table["best"] | table["smallest"] | table["tuned"]).to_numpy()
     room = most - marked.sum()
     if len(table) <= most:

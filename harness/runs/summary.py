@@ -65,7 +65,7 @@ def _columns(run: Run) -> list[str]:
     """The selected columns and the needed ones, each named once."""
     result = run.result
     kept, selected = set(result["dataset"]["keep"]), set(result["selected"])
-    signs = {name: f" ({sign})" for name, sign in directions(run.details).items()}
+    signs = {name: f" ({sign})" for name, sign in directions(result, run.details).items()}
 
     def named(name: str) -> str:
         return name + (" (kept)" if name in kept else signs.get(name, ""))

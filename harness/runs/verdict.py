@@ -232,7 +232,9 @@ def _why_no_win(result: Result, rival: str) -> str:
                 f"{subject} do better ({score_text(result, other['value'])}), so the selection "
                 f"probably leaves out something that matters. Try a larger size{remedy}."
             )
-    if against["gain"] > 0:
+    # Half the margin of a 95% interval is about one standard error.
+    strongest = references[result["rival"]]
+    if strongest["gain"] > (strongest["gain"] - strongest["low"]) / 2:
         rows = sum(fold["test_rows"] for fold in validation["by_fold"]) // validation["repeats"]
         rows = validation["holdout"]["test_rows"] if validation["holdout"] else rows
         more = {"shuffled": "rows", "groups": "groups", "time": "periods"}[validation["scheme"]]
@@ -240,7 +242,8 @@ def _why_no_win(result: Result, rival: str) -> str:
         return f"{luck} More {more} would settle it."
     if validation["scheme"] == "time":
         return (
-            "What the columns say of earlier rows does not seem to hold for later ones. "
+            "The target's own past seems to predict it as well as the columns do, as when their "
+            "link with it is weak or changes over time. "
             "Try predicting the change since the last period, or add past values as columns."
         )
     if validation["scheme"] == "groups":
@@ -282,7 +285,7 @@ def winner_parts(group: Mapping[str, Any]) -> list[str]:
     """The verdict of a group of compared runs. The first sentence names the winner."""
     winner, result = group["winner"], group_result(group)
     like, baseline = typical_score(result), winner["references"]["baseline"]
-    runs = sum(1 + len(run.get("same", ())) for run in group["runs"])
+    runs = sum(1 + len(run["same"]) for run in group["runs"])
     verb = "beats" if winner["beats_baseline"] else "is not shown to beat"
     rival = f"the {group['baseline_label']}"
     if not winner["beats_baseline"] and baseline["verdict"] == "better":
@@ -294,7 +297,7 @@ def winner_parts(group: Mapping[str, Any]) -> list[str]:
         f"{interval(winner['score'], like, signed=False)}, against "
         f"{format_number(baseline['value'], like)} for the baseline{allowing}.",
     ]
-    if winner["beats_baseline"] and winner.get("cost"):
+    if winner["beats_baseline"] and winner["cost"]:
         parts.append(f"Dropping the other columns {_cost_phrase(winner['cost'], result)}.")
     leak = leak_sentence(group["runs"][0]["warnings"], winner["selected"])
     return [*parts, leak] if leak else parts

@@ -8,6 +8,7 @@ import pandas as pd
 
 from harness.data.notes import count
 from harness.evidence.forecasts import FORECAST_LABELS
+from harness.runs.comparison_types import Ranked
 
 Result = Mapping[str, Any]
 
@@ -144,9 +145,10 @@ def needed_names(result: Result) -> set[str]:
     return {name for cluster in result["needed"] or () for name in cluster}
 
 
-def directions(details: Mapping[str, Any]) -> dict[str, str]:
+def directions(result: Result, details: Mapping[str, Any]) -> dict[str, str]:
     """`+` or `-`, for each selected column that moves the prediction one way only."""
-    effects = details["effects"]
+    # Among several classes a column raises one and lowers another, which no sign can say.
+    effects = details["effects"] if len(result["dataset"]["classes"] or ()) <= 2 else ()
     return {each["name"]: each["direction"] for each in effects if each["direction"] in ("+", "-")}
 
 
@@ -206,7 +208,7 @@ def weaker_note(result: Result) -> str:
     weaker = [name for name in featureless(result) if name not in rivals(result)]
     if len(weaker) < 2:
         return ""
-    return f"{len(weaker)} weaker predictors without columns are in result.json."
+    return f"The run's result.json has {len(weaker)} weaker predictors without columns."
 
 
 def method_sentence(result: Result) -> str:
@@ -229,7 +231,7 @@ def key_label(key: str) -> str:
     return key.removeprefix("selector.").removeprefix("stages.").removeprefix("model.")
 
 
-def short_labels(runs: list[dict[str, Any]]) -> tuple[list[str], list[str]]:
+def short_labels(runs: list[Ranked]) -> tuple[list[str], list[str]]:
     """The keys that every compared run shows, and the runs' labels without those keys."""
     shared = [key for key in runs[0]["settings"] if all(key in run["settings"] for run in runs)]
     labels = [f" {run['label']}" for run in runs]

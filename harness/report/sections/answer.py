@@ -47,7 +47,7 @@ def _selected(run: Run) -> Names:
     kept, needed, signs = (
         set(result["dataset"]["keep"]),
         needed_names(result),
-        directions(run.details),
+        directions(result, run.details),
     )
     title, selected, notes = "Columns to keep", result["selected"], []
     if result["beats_baseline"] and nothing_adds(result):
@@ -86,7 +86,7 @@ def _references(result: Result) -> Table:
         gain = Cell(score_text(result, entry["gain"], signed=True), remark=interval(entry, like))
         verdict = Cell(entry["verdict"], entry["verdict"])
         if entry["blown_up"]:
-            verdict = Cell("unclear", "unclear", "it blew up")
+            verdict = Cell("blew up", "unclear")
         value = score_text(result, entry["value"])
         rows.append([reference_label(result, name), value, gain, verdict])
     headers = ["", result["metric_label"], "Gain of the selected [95%]", "Selected is"]

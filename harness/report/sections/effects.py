@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from harness.report.blocks import Cell, Chart, Table
+from harness.report.blocks import Chart, Table
 from harness.report.drawing import BLUE, WIDTH, HouseFigure, distinct_labels, shortened
 from harness.runs import layout
 from harness.runs.reading import Run
-from harness.runs.wording import Result, capitalised, short_number
+from harness.runs.wording import Result, capitalised, format_number, short_number
 
 _MAX_CURVES, _MAX_COEFFICIENTS, _MAX_LEVELS = 12, 60, 6
 Effect = Mapping[str, Any]
@@ -60,6 +60,8 @@ def effects(run: Run) -> Effects | None:
     if len(shown) < len(curved):
         note += f"The strongest {len(shown)} of {len(curved):,}; {layout.DETAILS} has all. "
     note += "This is what the model does, and need not be cause and effect."
+    if not run.result["beats_baseline"]:
+        note += " As the model is not shown to beat the baseline, any of it may be noise."
     return Effects(
         _coefficients(run.result, linear) if linear else None,
         [_panel(each, low, high) for each in shown],
@@ -109,32 +111,31 @@ def _telling_levels(y: np.ndarray) -> np.ndarray:
 
 
 def _coefficients(result: Result, linear: list[Effect]) -> Table:
-    ratio, rows = linear[0]["ratio"], list[list[str | Cell]]()
+    ratio, like = linear[0]["ratio"], max(abs(y) for effect in linear for y in effect["y"])
+    rows = []
     for effect in linear[:_MAX_COEFFICIENTS]:
         x, y = effect["x"], effect["y"]
         if effect["kind"] == "levels":
+            levels = [at for at in _telling_levels(np.array(y)) if at]
             changes = [
-                (f"{x[at]}, against {x[0]}", effect["level_coefficients"][at], 0, at, "")
-                for at in _telling_levels(np.array(y))
-                if at
+                (f"{x[at]}, against {x[0]}", effect["level_coefficients"][at], at, "")
+                for at in levels
             ]
         else:
-            span = f"from {_value(x[0])} to {_value(x[-1])}"
-            changes = [("one unit more", effect["coefficient"], 0, -1, span)]
-        for at, (change, coefficient, start, end, span) in enumerate(changes):
+            span = f"{_value(x[0])} → {_value(x[-1])}"
+            changes = [("one unit more", effect["coefficient"], -1, span)]
+        for place, (change, coefficient, end, span) in enumerate(changes):
             size = _ratio(coefficient) if ratio else short_number(coefficient, signed=True)
-            moves = Cell(f"{short_number(y[start])} → {short_number(y[end])}", remark=span)
-            rows.append(["" if at else effect["name"], change, size, moves])
-    note = "A coefficient is the change in the prediction, with the other columns held still."
+            moves = f"{format_number(y[0], like)} → {format_number(y[end], like)}"
+            rows.append(["" if place else effect["name"], change, size, span, moves])
+    note = "A coefficient is the change in the prediction"
     if ratio:
-        what = ratio.removesuffix(" ratio")
-        note = f"A ratio of 2 doubles the {what}, with the other columns held still."
-    note += f" The last column shows {_quantity(result, linear)}, on average."
-    note += (
-        f" The model's penalty shrinks these sizes. {layout.DETAILS} has every column and level."
-    )
-    headers = ["Column", "For", capitalised(ratio or "coefficient"), "Prediction"]
-    return Table("The strongest first", headers, "wwrr", rows, note, wide=True)
+        note = f"A ratio of 2 doubles the {ratio.removesuffix(' ratio')}"
+    note += ", with the other columns held still. The model's penalty shrinks these sizes. "
+    note += f"The last column shows {_quantity(result, linear)}, on average. "
+    note += f"{layout.DETAILS} has every column and level."
+    headers = ["Column", "For", capitalised(ratio or "coefficient"), "Low to high", "Prediction"]
+    return Table("The strongest first", headers, "wwrrr", rows, note, wide=True)
 
 
 def _ratio(coefficient: float) -> str:

@@ -80,7 +80,7 @@ def _named_matrix(
     if matrix.get("target"):
         values = np.column_stack([np.array(matrix["target"], float)[: len(names)], values])
         columns.insert(0, "target")
-    texts = [["" if np.isnan(r) else f"{r:.2f}".replace("0.", ".") for r in row] for row in values]
+    texts = [["" if np.isnan(r) else f"{r:z.2f}".replace("0.", ".") for r in row] for row in values]
     note += " Columns are numbered as the rows are."
     if len(names) < len(matrix["features"]):
         note += f" Only {len(names)} are shown."

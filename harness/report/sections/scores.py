@@ -117,7 +117,8 @@ class ScoreCurve:
         figure, axes = canvas(2.5, left=0.9, top=legend_room(len(lines) + len(marks)))
         points = self.points.assign(x=_place_on_axis(axes, self.points["x"]))
         curve = points[points["leads"]].sort_values("x")
-        axes.fill_between(curve["x"], curve["below"], curve["above"], color=BLUE, alpha=0.16, lw=0)
+        band = curve[curve["score"].between(*self._limits or (-np.inf, np.inf))]
+        axes.fill_between(band["x"], band["below"], band["above"], color=BLUE, alpha=0.16, lw=0)
         others = points[~points["leads"]].head(plots.MAX_POINTS)
         axes.plot(others["x"], others["score"], "o", color=PALE, ms=3)
         axes.plot(curve["x"], curve["score"], color=BLUE)
@@ -141,21 +142,16 @@ class ScoreCurve:
         if not self.shows_cost:
             # Of the predictors without columns, only the headline's and the hardest to beat.
             styles = {result["rival"]: plots.GUIDE | {"dashes": (1, 2)}, "baseline": plots.GUIDE}
-        if _all_columns(result) is not None:
+        if not references.get("all_features", {}).get("blown_up"):
             styles["all_features"] = {"color": GREEN, "lw": 1.1}
         styles["kept_only"] = {"color": ORANGE, "lw": 1.1, "dashes": (6, 2, 1, 2)}
         styles["current"] = {"color": INK, "lw": 1.1, "dashes": (2, 2)}
         return [
-            {"y": references[name]["value"], "label": shortened(reference_label(result, name))}
+            {"y": references[name]["value"], "label": shortened(reference_label(result, name), 36)}
             | style
             for name, style in styles.items()
             if name in references
         ]
-
-
-def _all_columns(result: Result) -> float | None:
-    everything = result["references"].get("all_features")
-    return everything["value"] if everything and not everything["blown_up"] else None
 
 
 def _place_on_axis(axes: Axes, values: pd.Series) -> pd.Series:

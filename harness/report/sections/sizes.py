@@ -13,6 +13,7 @@ from harness.runs import layout, subsets
 from harness.runs.reading import Run
 from harness.runs.verdict import cost_sentence
 from harness.runs.wording import (
+    featureless,
     interval,
     key_label,
     score_phrase,
@@ -37,8 +38,6 @@ def sizes(run: Run) -> Sizes | None:
     shown = subsets.shown_subsets(run, _MAX_SUBSETS)
     if len(shown) < 2:
         return None
-    if not keys:
-        shown = shown.sort_values("n_features", kind="stable")
     # Names keep the order of the list at the top of the page, from one subset to the next.
     place = dict(zip(run.features["feature"].tolist(), itertools.count()))
     shown = shown.assign(features=[sorted(own, key=place.__getitem__) for own in shown["features"]])
@@ -110,7 +109,12 @@ def _table(run: Run, rows: list[Any], keys: list[str], marked: int) -> Table:
         ]
         for row in rows
     ]
-    rival = f"Cost against all {result['n_features']:,}" if with_costs else "Gain over the baseline"
+    strongest = "strongest " * (len(featureless(result)) > 1)
+    rival = (
+        f"Cost against all {result['n_features']:,}"
+        if with_costs
+        else f"Gain over the {strongest}baseline"
+    )
     headers = [*map(key_label, keys), "Columns", result["metric_label"], f"{rival} [95%]"]
     notes = ["A positive cost means worse than all columns."] * with_costs + [
         subsets.pick_note(run)
