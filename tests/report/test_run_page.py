@@ -174,7 +174,7 @@ def test_a_linear_winner_shows_odds_ratios_and_classes_get_their_curves(planted)
     assert float(ratio[1]) == pytest.approx(3**0.1, abs=0.015)
     assert {"confusion", "roc", "precision_recall", "calibration"} <= charts_in(page)
     assert "positive class ill" in page
-    assert "ROC curve: finding ill" in page
+    assert "ROC curve: finding class ill" in page
 
 
 def test_another_winner_shows_a_curve(planted):

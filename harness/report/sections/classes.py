@@ -44,16 +44,18 @@ def _confusion(target: Target, decided: np.ndarray, names: list[str], shown: np.
     place[shown] = np.arange(len(shown))
     counts = np.zeros((len(shown) + 1, len(shown) + 1))
     np.add.at(counts, (place[target.values], place[decided]), target.row_weights)
-    labels, numbered = [names[code] for code in shown], len(shown) > _MAX_NAMED
+    labels = [names[code] for code in shown]
+    numbered = len(labels) > _MAX_NAMED and max(map(len, labels)) > 3
     columns = [str(at) for at in range(1, len(shown) + 1)] if numbered else labels
     has_others = bool(counts[:-1, -1].any())
     counts = counts[:-1, : len(shown) + has_others]
     unit = "count rows" if target.weights is None else "add up the rows' weights"
     note = f"Cells {unit}, and are shaded by their share of the actual class."
+    note += " Columns are numbered as the rows are." * numbered
     if len(shown) == len(names) == 2:
         at = target.positive
         hits, actual, called = counts[at, at], counts[at].sum(), counts[:, at].sum()
-        note += f" Of the class {names[at]}, {hits / actual:.0%} is found"
+        note += f" Of class {names[at]}, {hits / actual:.0%} is found"
         note += f", and {hits / called:.0%} of the alarms are right." if called else "."
     if len(shown) < len(names):
         note += f" The {len(shown)} largest of {len(names):,} classes are shown."
@@ -79,13 +81,14 @@ def _by_class(target: Target, decided: np.ndarray, names: list[str], largest: np
     rows = [
         [
             names[code],
-            short_number(actual[code]),
+            short_number(float(actual[code])),
             f"{hits[code] / actual[code]:.0%}",
             f"{hits[code] / called[code]:.0%}" if called[code] else "",
         ]
         for code in largest[:_MAX_LISTED]
     ]
-    note = "Found: the share of a class that is recognised. Right: of the rows given that class."
+    note = "Found: the share of a class that is recognised. "
+    note += "Right: the share of the rows given that class that truly are of it."
     if len(rows) < len(largest):
         note += f" The {len(rows)} largest of {len(largest):,} classes."
     headers = ["Class", "Rows" if target.weights is None else "Weight", "Found", "Right"]
@@ -110,7 +113,7 @@ def _ranking_charts(target: Target, scores: np.ndarray, shown: dict[str, int]) -
         name: curves.cutoffs(target.values == code, scores[:, code], target.row_weights)
         for name, code in shown.items()
     }
-    which = "each class against the rest" if len(cuts) > 1 else f"finding {next(iter(cuts))}"
+    which = "each class against the rest" if len(cuts) > 1 else f"finding class {next(iter(cuts))}"
     cut = f" The {len(cuts)} largest classes are drawn." * (2 < len(cuts) < target.n_classes)
     steps = 10 if len(cuts) == 1 else 4
     rows = [
@@ -139,8 +142,8 @@ def _ranking_charts(target: Target, scores: np.ndarray, shown: dict[str, int]) -
 
 
 def _draw(cuts: dict[str, pd.DataFrame], kind: str) -> Figure:
-    x, y, *labels = _AXES[kind]
-    figure, axes = plots.unit_square(*labels, top=legend_room(len(cuts) * (len(cuts) > 1)))
+    x, y, x_label, y_label = _AXES[kind]
+    figure, axes = plots.unit_square(x_label, y_label, legend_room(len(cuts) * (len(cuts) > 1)))
     lines = []
     for table, colour in zip(cuts.values(), PALETTE, strict=False):
         start = 0 if kind == "roc" else table[y].iloc[0]
@@ -158,7 +161,7 @@ def _calibration(target: Target, chances: np.ndarray, names: list[str]) -> Chart
     code = np.full(len(chances), target.positive) if is_binary else chances.argmax(axis=1)
     given = chances[np.arange(len(chances)), code]
     means = curves.group_means(target.values == code, given, target.row_weights)
-    which = names[target.positive] if is_binary else "the likeliest class"
+    which = f"class {names[target.positive]}" if is_binary else "the likeliest class"
     draw = partial(plots.calibration, means, f"predicted chance of {which}", "how often it was so")
     note = "Rows are put in ten groups by their predicted chance. On the dashed line, "
     note += "the chances can be taken at their word."

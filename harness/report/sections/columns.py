@@ -35,6 +35,8 @@ def column_table(run: Run) -> dict[str, Any]:
             f"most {run.result['fdr']:.0%} are expected to be wrong; the lower its q, "
             "the surer a column is. One that is not shown to be needed may still help."
         )
+    else:
+        notes.append("This run did not test which columns are needed; fdr=0.1 does.")
     if len(rows) < len(table):
         notes.append(
             f"This page holds {len(rows):,} of {len(table):,} columns, the leading ones first; "
@@ -94,7 +96,7 @@ class _Stories:
         others = row.replacements
         replaced = f"Could be replaced by {listing(others, _MAX_NAMED)}." if others else ""
         if self.has_stand_ins and not others and not row.keep:
-            replaced = "No dropped column can replace it."
+            replaced = "No dropped column is much like it."
         return [replaced, self._twins(row, others)]
 
     def _why_dropped(self, row: Any) -> list[str]:

@@ -31,13 +31,13 @@ class Panel(NamedTuple):
     levels: list[Level]
     points: str = ""  # of an SVG polyline, in percent
     x_ends: tuple[str, str] = ("", "")
+    y_ends: tuple[str, str] = ("", "")
 
 
 @dataclass(frozen=True)
 class Effects:
     coefficients: Table | None
     panels: list[Panel]
-    y_ends: tuple[str, str]
     note: str
     charts: list[Chart]  # for saving
 
@@ -51,8 +51,6 @@ def effects(run: Run) -> Effects | None:
     linear = [each for each, straight in zip(every, is_linear, strict=True) if straight]
     curved = [each for each, straight in zip(every, is_linear, strict=True) if not straight]
     shown = curved[:_MAX_CURVES]
-    values = [y for each in shown for y in each["y"]] or [0]
-    low, high = min(values), max(values)
     note = ""
     if shown:
         note = f"Each panel shows {_quantity(run.result, every)}, on average, as one column is set "
@@ -64,17 +62,31 @@ def effects(run: Run) -> Effects | None:
         note += " As the model is not shown to beat the baseline, any of it may be noise."
     return Effects(
         _coefficients(run.result, linear) if linear else None,
-        [_panel(each, low, high) for each in shown],
-        (short_number(low), short_number(high)),
+        [_panel(each, *_scale(each, shown), _names_classes(every)) for each in shown],
         note,
         [Chart("effects", "Effects", partial(_draw, every[:_MAX_CURVES]))],
     )
 
 
+def _names_classes(every: list[Effect]) -> bool:
+    return len({each["of_class"] for each in every}) > 1
+
+
+def _scale(effect: Effect, shown: list[Effect]) -> tuple[float, float]:
+    """Equally tall for all. Each class has a level of its own, from which its panels start."""
+    by_class: dict[str | None, list[float]] = {}
+    for each in shown:
+        by_class.setdefault(each["of_class"], []).extend(each["y"])
+    low = min(by_class[effect["of_class"]])
+    return low, low + max(max(own) - min(own) for own in by_class.values())
+
+
 def _quantity(result: Result, every: list[Effect]) -> str:
-    dataset, classes = result["dataset"], {each["of_class"] for each in every}
+    dataset = result["dataset"]
     if dataset["classes"]:
-        which = classes.pop() if len(classes) == 1 else "the class that it names"
+        which = (
+            "the class that it names" if _names_classes(every) else f"class {every[0]['of_class']}"
+        )
         return f"the predicted chance of {which}"
     if dataset["task"] == "survival":
         return "the predicted risk (the log of the hazard ratio)"
@@ -82,10 +94,10 @@ def _quantity(result: Result, every: list[Effect]) -> str:
     return f"the predicted {dataset['target']}{per}"
 
 
-def _panel(effect: Effect, low: float, high: float) -> Panel:
+def _panel(effect: Effect, low: float, high: float, names_class: bool) -> Panel:
     x, y = effect["x"], np.array(effect["y"], float)
     places = (100 * (y - low) / (high - low or 1)).round(1)
-    remarks = [f"chance of {effect['of_class']}"] * (effect["of_class"] is not None)
+    remarks = [f"class {effect['of_class']}"] * names_class
     if effect["blank"] is not None:
         remarks.append(f"{short_number(effect['blank'])} if blank")
     if effect["kind"] == "levels":
@@ -96,7 +108,8 @@ def _panel(effect: Effect, low: float, high: float) -> Panel:
     across = 100 * (np.array(x, float) - x[0]) / (x[-1] - x[0] or 1)
     points = " ".join(f"{a:.1f},{100 - b:.1f}" for a, b in zip(across, places, strict=True))
     remarks.insert(0, f"{short_number(y[0])} to {short_number(y[-1])}")
-    return Panel(effect["name"], "; ".join(remarks), [], points, (_value(x[0]), _value(x[-1])))
+    ends = (_value(x[0]), _value(x[-1])), (short_number(low), short_number(high))
+    return Panel(effect["name"], "; ".join(remarks), [], points, *ends)
 
 
 def _value(x: float) -> str:
@@ -148,7 +161,7 @@ def _ratio(coefficient: float) -> str:
 def _draw(shown: list[Effect]) -> Figure:
     rows = -(-len(shown) // 2)
     figure = HouseFigure(figsize=(WIDTH, 1.7 * rows), layout="constrained")
-    panels = figure.subplots(rows, 2, sharey=True, squeeze=False).ravel()
+    panels = figure.subplots(rows, 2, squeeze=False).ravel()
     titles = distinct_labels([effect["name"] for effect in shown], 24)
     for axes, effect, title in zip(panels, shown, titles, strict=False):
         x, y = effect["x"], np.array(effect["y"], float)
@@ -160,7 +173,11 @@ def _draw(shown: list[Effect]) -> Figure:
         else:
             axes.plot(x, y, color=BLUE)
             axes.locator_params(axis="x", nbins=3)
-        axes.set_title(title, size=9.5)
+        low, high = _scale(effect, shown)
+        room = 0.06 * (high - low) or 1
+        axes.set_ylim(low - room, high + room)
+        of_class = shortened(f"class {effect['of_class']}", 24)
+        axes.set_title(title + f"\n{of_class}" * _names_classes(shown), size=9.5)
         axes.grid(axis="y")
     for axes in panels[len(shown) :]:
         axes.remove()

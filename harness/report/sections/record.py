@@ -4,7 +4,7 @@ from typing import Any
 
 from harness.data.notes import count, listing
 from harness.report.blocks import Table
-from harness.runs.wording import folds_phrase, format_number, setting_text, typical_score
+from harness.runs.wording import folds_phrase, format_number, percent, setting_text, typical_score
 
 _MAX_DECISIONS = 50
 _GROUPS = ("transforms", "selector", "model", "search", "validation")
@@ -92,6 +92,11 @@ def _method(result: dict[str, Any]) -> list[str]:
         f"{_RESAMPLED[validation['scheme']]}. A subset beats the baseline only if the whole 95% "
         "interval of its gain is above zero.",
     ]
+    if result["n_candidates"] > 1 and result["tolerance"] is not None:
+        within = f"the smallest within {percent(result['tolerance'])} of the gain of " * (
+            result["pick"] == "smallest"
+        )
+        lines.append(f"Of {result['n_candidates']:,} candidates, {within}the best is delivered.")
     if validation["holdout"]:
         held_out = count(validation["holdout"]["test_rows"], "held-out row")
         return [
@@ -101,8 +106,8 @@ def _method(result: dict[str, Any]) -> list[str]:
         ]
     if result["n_candidates"] > 1:
         lines.append(
-            f"The intervals hold for all {result['n_candidates']:,} candidates at once, and the "
-            "headline score is corrected for the luck of having been picked among them."
+            "The gains over the baseline hold for all candidates at once, and each cost by itself. "
+            "The verdict's score is corrected for the luck of having been picked."
         )
     return [
         *lines,

@@ -62,5 +62,7 @@ def _tuned(run: Run, trials: pd.DataFrame) -> Table:
     note = "Values that differ widely between folds matter little, or are poorly determined."
     if len(tuned_settings(run)) < len(run.result["tuned"]):
         note += " The tuner's size was one candidate among the sizes tried, and another was picked."
+    if kept := len(run.result["dataset"]["keep"]):
+        note += f" k leaves out the {kept} kept columns." * ("selector.k" in trials)
     headers = ["Key", "The tuner's choice", "Delivered", "Best in each fold"]
-    return Table("Tuned parameters", headers, "wrrw", rows, note)
+    return Table("Tuned parameters", headers, "lrrw", rows, note)
