@@ -7,10 +7,13 @@ import numpy as np
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
 
-from harness.needed.similarity import INTERCHANGEABLE, RELATED, Spans
+from harness.needed.similarity import INTERCHANGEABLE, Spans
 
 # A reader can take in a choice among this many columns. Larger clusters are also tested in parts.
 _MAX_PLAIN_SIZE = 4
+# Clusters widen as long as their members are strongly correlated and can still be listed.
+_MIN_SIMILARITY = 0.5
+_MAX_WIDE_SIZE = 8
 
 
 @dataclass(frozen=True)
@@ -31,15 +34,17 @@ class Tree:
         if count > 1:
             distance = 1 - np.sqrt(np.maximum(*spans.explained(spans)))
             for left, right, height, _ in linkage(squareform(distance, checks=False), "average"):
-                if 1 - height < RELATED:
+                if 1 - height < _MIN_SIMILARITY:
                     break
                 parent[[int(left), int(right)]], similarity[len(members)] = len(members), 1 - height
                 members.append(np.sort(np.append(members[int(left)], members[int(right)])))
         parent, is_tight = parent[: len(members)], similarity[: len(members)] >= INTERCHANGEABLE
         sizes = np.array([len(each) for each in members])
         is_part = (parent >= 0) & is_tight[parent]
-        tested = np.flatnonzero(~is_part | (sizes[parent] > _MAX_PLAIN_SIZE))
-        parent = np.where(parent >= 0, np.searchsorted(tested, parent), -1)
+        is_tested = np.where(is_part, sizes[parent] > _MAX_PLAIN_SIZE, is_tight)
+        is_tested |= ~is_tight & (sizes <= _MAX_WIDE_SIZE)
+        tested = np.flatnonzero(is_tested)
+        parent = np.where((parent >= 0) & is_tested[parent], np.searchsorted(tested, parent), -1)
         return cls([members[at] for at in tested], parent[tested], (is_tight & ~is_part)[tested])
 
     def least_below(self, p_values: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from scipy.special import betainccinv, chdtrc
 
 from harness.data.columns import blocks
 from harness.data.folds import Rows
-from harness.data.prepare import Layout
+from harness.data.layout import Layout
 from harness.data.target import Target
 from harness.needed.clusters import Tree
 from harness.needed.sample import MAX_ROWS, Sample
@@ -18,6 +18,8 @@ from harness.needed.terms import waves_for
 
 _MAX_TERMS = 2000
 _MIN_UNITS = 3
+# A cluster whose q-value must exceed this is not worth the full test, and gets 1.
+_MAX_Q_VALUE = 0.5
 # Where only a column that explains more than this could be shown, rows are too few.
 _MAX_DETECTABLE_SHARE = 0.1
 
@@ -82,8 +84,13 @@ def find_needed(
         features = np.append(pool, layout.usable[keep[layout.usable]])
         model = WorkingModel(X, layout, features, keep, sample)
         tree = Tree.of(Spans.of(X, layout, pool, sample.rows))
-        tests = [model.test(members) for members in tree.members]
-        hypotheses += len(tests) - len(pool)
+        hypotheses += len(tree.members) - len(pool)
+        bounds = np.array([model.least_p_value(members) for members in tree.members])
+        is_hopeless = tree.q_values(bounds, hypotheses) > max(fdr, _MAX_Q_VALUE)
+        tests = [
+            (1.0, members[0]) if skip else model.test(members)
+            for members, skip in zip(tree.members, is_hopeless, strict=True)
+        ]
         p_tree = np.array([p_value for p_value, _ in tests])
         q_tree = tree.q_values(p_tree, hypotheses)
         for at in tree.partition(q_tree, fdr):

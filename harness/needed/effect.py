@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.data.prepare import Layout
+from harness.data.layout import Layout
 from harness.data.target import Target
 from harness.needed.similarity import cells
 

@@ -10,6 +10,8 @@ from harness.needed.terms import Terms
 
 # A term with less of its variance left than this is already in the model, up to rounding.
 MIN_LEFT = 1e-8
+# The squared t statistic that is significant at 5%.
+_RELATED_BAR = 3.84
 
 
 class Fit:
@@ -64,11 +66,18 @@ class Fit:
         self.left -= row * row
 
     def explain(
-        self, some: np.ndarray, mix: np.ndarray, allowed: np.ndarray, bars: np.ndarray, limit: int
+        self,
+        some: np.ndarray,
+        mix: np.ndarray,
+        allowed: np.ndarray,
+        bars: np.ndarray,
+        limit: int,
+        response: int | None = None,
     ) -> None:
         """Add up to `limit` terms, while one explains a row of `mix @ some` beyond its bar.
 
-        A bar is a squared t statistic. The levels of a category may also enter together.
+        A bar is a squared t statistic. The levels of a category may also enter together. With a
+        `response`, a term must be related to that too, as any confounder is.
         """
         terms, stop = self.terms, len(self.chosen) + limit
         products = mix @ self.products(some)
@@ -82,6 +91,9 @@ class Fit:
             spread = np.where(allowed & (self.left > MIN_LEFT), self.left * inflation, np.inf)
             gains = products**2 / variance / spread
             best = gains.max(axis=0) - bars
+            if response is not None:
+                shared = self.products(np.array([response]))[0] ** 2 * self.freedom
+                best[shared < _RELATED_BAR * self.left[response] * self.left] = -1.0
             if best.max() > 0:
                 self.add(int(best.argmax()))
             else:

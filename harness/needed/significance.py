@@ -8,16 +8,18 @@ term, so that a term which both searches miss can bias it only by a product of t
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import betaincc
+from scipy.special import betainc, fdtrc
 
-from harness.data.prepare import Layout
+from harness.data.layout import Layout
 from harness.needed.forward import MIN_LEFT, Fit
 from harness.needed.sample import Grouping, Sample
+from harness.needed.similarity import unit_length
 from harness.needed.terms import Terms
 
-_PRODUCT_ROUNDS = 3
+_PRODUCT_ROUNDS = 5
 _PRODUCTS_A_ROUND = 100
 _MAX_MODEL_TERMS = 600
+_MAX_PROBES = 5
 
 
 class Probe(NamedTuple):
@@ -38,7 +40,7 @@ class WorkingModel:
     ) -> None:
         forms = sample.responses()
         self.terms = terms = Terms(X, layout, features, sample, np.vstack(forms))
-        self._sample = sample
+        self._sample, self._unscreened = sample, len(layout.usable) / len(features)
         self._limit = min(_MAX_MODEL_TERMS, sample.freedom // 3)
         # Adjusting for `keep` must not wait for evidence, as long as rows remain.
         start = Fit(terms, [])
@@ -55,6 +57,7 @@ class WorkingModel:
         for _ in range(_PRODUCT_ROUNDS):
             active = self.fit.chosen
             residuals = self.fit.residuals(self._responses)
+            terms.add_steps(residuals, np.array(active, int))
             terms.add_products(residuals, np.array(active, int), _PRODUCTS_A_ROUND)
             self.fit = Fit(terms, active)
             self._explain_target(self.fit)
@@ -87,22 +90,23 @@ class WorkingModel:
             crossed = terms.n_main + np.flatnonzero(terms.reads[terms.n_main :, feature])
             singles = (0.75 if len(main) == 1 else 0.5) / max(1, len(leading))
             tried = max(1, terms.products_tried[feature])
-            for kind, some, weight in ((0, leading, singles), (1, crossed, 0.25 / tried)):
-                if len(some):
-                    response, at = divmod(int(shares[:, some].argmax()), len(some))
-                    p_value = _beta_tail(shares[response, some[at]], 1, fit.freedom)
-                    probe = Probe(p_value, weight * share, some[[at]], responses[response], feature)
-                    found.append((kind, probe))
+            for some, weight in ((leading, singles * share), (crossed, 0.25 / tried * share)):
+                p_values = _beta_tail(shares[:, some], 1, fit.freedom)
+                for response, at in zip(*np.nonzero(p_values < weight), strict=True):
+                    p_value = p_values[response, at]
+                    found.append(Probe(p_value, weight, some[[at]], responses[response], feature))
             if len(main) > 1:
                 explained = ((products[:, main] @ (basis := _whitener(fit, main))) ** 2).sum(axis=1)
-                response = int((explained / left).argmax())
-                p_value = _beta_tail((explained / left)[response], basis.shape[1], fit.freedom)
-                found.append((2, Probe(p_value, 0.25 * share, main, responses[response], feature)))
-        found.sort(key=lambda each: each[1].p_value / each[1].weight)
-        best: dict[int, Probe] = {}
-        for kind, probe in found:
-            best.setdefault(kind, probe)
-        return list(best.values())
+                p_values = _beta_tail(explained / left, basis.shape[1], fit.freedom)
+                for response, p_value in zip(responses, p_values, strict=True):
+                    found.append(Probe(p_value, 0.25 * share, main, response, feature))
+        return sorted(found, key=lambda each: each.p_value / each.weight)[:_MAX_PROBES]
+
+    def least_p_value(self, cluster: np.ndarray) -> float:
+        """A quick lower bound for what `test` gives."""
+        if self.terms.reads[:, cluster][self.fit.chosen].any():
+            return 0.0
+        return min([1.0, *(each.p_value / each.weight for each in self.probes(cluster, self.fit))])
 
     def test(self, cluster: np.ndarray) -> tuple[float, int]:
         """The cluster's p-value, and its member that shows the most."""
@@ -123,17 +127,22 @@ class WorkingModel:
             # What is tested is the curve that fits best, and that moves as terms come in.
             known, basis = len(fit.chosen), _whitener(fit, some)
             mix = fit.products(response)[:, some] @ basis @ basis.T
-            fit.explain(some, mix, self._selectable(allowed), self._bars(), stop - known)
+            fit.explain(
+                some, mix, self._selectable(allowed), self._bars(), stop - known, probe.response
+            )
             if len(fit.chosen) == known or len(some) == 1:
                 break
         basis = _whitener(fit, some)
-        if not basis.size or fit.left[probe.response] < MIN_LEFT:
+        if not basis.size or fit.left[probe.response] < MIN_LEFT or fit.freedom <= len(some):
             return 1.0
         both = fit.residuals(np.append(response, some))
         residual, directions = both[0], basis.T @ both[1:]
         slopes = directions @ residual
         usual = _beta_tail(slopes @ slopes / (residual @ residual), len(slopes), fit.freedom)
-        robust = (_robust(fit, units, residual, directions) for units in self._sample.units)
+        fitted = unit_length((slopes @ directions)[None])[0]
+        robust = (
+            _robust(fit, units, residual, fitted, len(slopes)) for units in self._sample.units
+        )
         # The F-test fails under unequal variances, and the robust test on a few unanimous rows.
         return max(usual, *robust)
 
@@ -147,8 +156,8 @@ class WorkingModel:
     def _bars(self) -> np.ndarray:
         """The risk inflation criterion (Foster and George 1994): 2 log(candidates)."""
         terms = self.terms
-        candidates = np.full(len(terms), max(terms.n_main, terms.products_tried.sum() / 2))
-        candidates[: terms.n_main] = terms.n_main
+        candidates = np.full(len(terms), max(terms.n_main, terms.products_tried.sum() / 2), float)
+        candidates[: terms.n_main] = terms.n_main * self._unscreened
         return 2 * np.log(candidates)
 
 
@@ -161,28 +170,31 @@ def _whitener(fit: Fit, some: np.ndarray) -> np.ndarray:
     return vectors[:, values > MIN_LEFT] / np.sqrt(values[values > MIN_LEFT])
 
 
-def _beta_tail(share: float, terms: int, freedom: int) -> float:
+def _beta_tail(share: Any, terms: int, freedom: int) -> Any:
     """The chance that `terms` random directions among `freedom` explain this share: an F-test."""
     if not 0 < terms < freedom:
-        return 1.0
-    return float(betaincc(terms / 2, (freedom - terms) / 2, min(share, 1.0)))
+        return np.ones_like(share)
+    return betainc((freedom - terms) / 2, terms / 2, np.clip(1 - share, 0, 1))
 
 
-def _robust(fit: Fit, units: Grouping, residual: np.ndarray, directions: np.ndarray) -> float:
-    """Hotelling's test that the units' scores have mean 0, whatever their variances.
+def _robust(
+    fit: Fit, units: Grouping, residual: np.ndarray, direction: np.ndarray, terms: int
+) -> float:
+    """The test of a fitted `direction` of length 1, whatever the variances within units.
 
-    Fitting shrinks the residuals, most where a unit has much leverage. The variance is scaled up
-    by the expected loss along the fitted direction (Bell and McCaffrey 2002).
+    The sandwich variance is corrected for leverage, and has Satterthwaite's degrees of freedom
+    (Bell and McCaffrey 2002). The direction is the best mix of some `terms`, so its statistic is
+    at most their joint Wald statistic, and is referred to the same distribution (Scheffé).
     """
-    scores = units.sums(directions * residual)
-    values, vectors = np.linalg.eigh(scores @ scores.T)
-    varies = values > MIN_LEFT * values[-1]
-    share = ((scores.sum(axis=1) @ vectors[:, varies]) ** 2 / values[varies]).sum() / units.count
+    slope = direction @ residual
+    scores, leverage = units.sums(direction * np.array([residual - slope * direction, direction]))
     if units.count == len(residual):
         kept = fit.freedom / len(residual)
     else:
-        fitted = directions @ residual @ directions
-        leverage = fit.solve(units.sums(fit.terms.vectors[fit.chosen] * fitted), transposed=True)
-        kept = max(0.0, 1 - (leverage**2).sum() / max(fitted @ fitted, 1e-300))
-    # No test of signs can do better than all units agreeing.
-    return max(_beta_tail(share * kept, int(varies.sum()), units.count), 0.5 ** (units.count - 1))
+        shared = fit.solve(units.sums(fit.terms.vectors[fit.chosen] * direction), transposed=True)
+        kept = max(0.0, 1 - (shared**2).sum())
+    variance = (scores**2 / (1 - leverage).clip(MIN_LEFT)).sum()
+    freedom = min(1 / (leverage @ leverage), units.count - 1)
+    if leverage.max() > 1 - MIN_LEFT:
+        return 1.0
+    return float(fdtrc(terms, freedom, kept * slope**2 / max(variance, 1e-300) / terms))

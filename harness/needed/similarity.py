@@ -7,12 +7,10 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import orth
 
-from harness.data.prepare import Layout
+from harness.data.layout import Layout
 
 # Features this similar are interchangeable.
 INTERCHANGEABLE = 0.9
-# Each of two features this similar holds half of the other's variance.
-RELATED = 0.5**0.5
 
 _MAX_LEVELS = 500
 

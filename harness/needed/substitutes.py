@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from harness.data.columns import blocks
-from harness.data.prepare import Layout
-from harness.needed.similarity import INTERCHANGEABLE, RELATED, Spans
+from harness.data.layout import Layout
+from harness.needed.similarity import INTERCHANGEABLE, Spans
 
+_MIN_SIMILARITY = 0.5**0.5
 # These measure a correlation of 0.7 to within about 0.02.
 _MAX_ROWS = 2000
 _MAX_REPLACEMENTS = 10
@@ -36,7 +37,7 @@ def stand_ins(X: Any, layout: Layout, delivered: np.ndarray, seed: int) -> Stand
         for block in blocks(len(dropped), max(len(rows), len(delivered))):
             features = dropped[block]
             held, holds = np.sqrt(Spans.of(X, layout, features, rows).explained(spans))
-            has_one = held.max(axis=1) >= RELATED
+            has_one = held.max(axis=1) >= _MIN_SIMILARITY
             stand_in[features[has_one]] = delivered[held[has_one].argmax(axis=1)]
             similarity[features[has_one]] = held[has_one].max(axis=1)
             for one, other in zip(*np.nonzero(holds >= INTERCHANGEABLE), strict=True):

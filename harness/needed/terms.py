@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.data.prepare import Layout
+from harness.data.layout import Layout
 from harness.needed.sample import Sample
 from harness.needed.similarity import cells, level_indicators, quantiles, unit_length
 
@@ -46,8 +46,8 @@ class Terms:
         self.n_responses, self.n_main = len(responses), len(self.owner)
         raw = np.vstack([vectors for vectors, _, _ in pieces])
         self.vectors = sample.standardised(raw)
-        raw -= raw.mean(axis=1, keepdims=True)
-        self._factors = (unit_length(raw) * np.sqrt(raw.shape[1])).astype(np.float32)
+        self._factors = _as_factors(raw)
+        self._numbers, self._number_owner = values[numeric], part.owner[numeric]
         self.gram = self.vectors @ self.vectors.T
         self.design_effects = sample.design_effects(self.vectors)
         # For each feature, how many products that read it were looked at.
@@ -57,6 +57,22 @@ class Terms:
     def __len__(self) -> int:
         return len(self.vectors)
 
+    def add_steps(self, residuals: np.ndarray, active: np.ndarray) -> None:
+        """For each numeric column of the model, add the threshold that best splits the residuals.
+
+        Smooth curves miss a jump, and any column that sees the jump would look needed.
+        """
+        columns = np.flatnonzero(self.reads[active].any(axis=0)[self._number_owner])
+        values, rows = self._numbers[columns], residuals.shape[1]
+        order = np.argsort(values, axis=1)
+        ordered, below = np.take_along_axis(values, order, axis=1), np.arange(1, rows)
+        weighted = residuals * self.sample.root_weights
+        sums = np.max([each[order].cumsum(axis=1)[:, :-1] ** 2 for each in weighted], axis=0)
+        scores = sums / (below * (rows - below)) * (ordered[:, :-1] < ordered[:, 1:])
+        thresholds = np.take_along_axis(ordered, scores.argmax(axis=1)[:, None], axis=1)
+        reads = self._number_owner[columns, None] == np.arange(self.reads.shape[1])
+        self._extend((values > thresholds).astype(float), reads)
+
     def add_products(self, residuals: np.ndarray, active: np.ndarray, count: int) -> None:
         """Add the `count` products that best follow the residuals, as MARS does (Friedman 1991).
 
@@ -64,16 +80,17 @@ class Terms:
         """
         in_model = self.reads[active].any(axis=0)
         leading = np.flatnonzero(self.is_leading)
-        right = leading[np.argsort(~in_model[self.owner[leading]], kind="stable")][:_MAX_FACTORS]
-        left = np.union1d(right, active)
+        leading = leading[np.argsort(~in_model[self.owner[leading]], kind="stable")][:_MAX_FACTORS]
+        left = np.union1d(leading, active)
+        right = np.union1d(leading, active[self.reads[active].sum(axis=1) == 1])
         a, b = self._factors[left], self._factors[right]
         scaled = unit_length(residuals * self.sample.root_weights).astype(np.float32)
         # Between the usual variance and the robust one, so that single rows win nothing.
         squares = (scaled**2).mean(axis=0)
         variance = (a * a * (squares + squares.mean())) @ (b * b).T
         scores = np.max([((a * each) @ b.T) ** 2 for each in scaled], axis=0) / (variance + 1e-20)
-        scores[self.reads[left][:, self.owner[right]]] = 0.0
-        tried = self.reads[left].sum(axis=0) * len(right)
+        scores[self.reads[left][:, self.reads[right].argmax(axis=1)]] = 0.0
+        tried = self.reads[left].sum(axis=0) * len(right) + in_model * residuals.shape[1]
         self.products_tried = np.maximum(self.products_tried, tried)
         pairs: list[tuple[int, int]] = []
         for at in np.argsort(-scores, axis=None)[: 4 * count]:
@@ -82,19 +99,23 @@ class Terms:
                 self._products.add((one, other))
                 pairs.append((one, other))
         if pairs:
-            self._extend(*np.transpose(pairs))
+            ones, others = np.transpose(pairs)
+            raw = self._factors[ones].astype(float) * self._factors[others]
+            self._extend(raw, self.reads[ones] | self.reads[others])
 
-    def _extend(self, left: np.ndarray, right: np.ndarray) -> None:
-        raw = self._factors[left].astype(float) * self._factors[right]
+    def _extend(self, raw: np.ndarray, reads: np.ndarray) -> None:
         new = self.sample.standardised(raw)
         across = new @ self.vectors.T
         self.gram = np.block([[self.gram, across.T], [across, new @ new.T]])
         self.vectors = np.vstack([self.vectors, new])
-        raw -= raw.mean(axis=1, keepdims=True)
-        factors = (unit_length(raw) * np.sqrt(raw.shape[1])).astype(np.float32)
-        self._factors = np.vstack([self._factors, factors])
-        self.reads = np.vstack([self.reads, self.reads[left] | self.reads[right]])
+        self._factors = np.vstack([self._factors, _as_factors(raw)])
+        self.reads = np.vstack([self.reads, reads])
         self.design_effects = np.hstack([self.design_effects, self.sample.design_effects(new)])
+
+
+def _as_factors(raw: np.ndarray) -> np.ndarray:
+    centred = raw - raw.mean(axis=1, keepdims=True)
+    return (unit_length(centred) * np.sqrt(raw.shape[1])).astype(np.float32)
 
 
 def _numeric_terms(values: np.ndarray) -> list[tuple[np.ndarray, np.ndarray, bool]]:
