@@ -16,6 +16,7 @@ from harness.needed.significance import WorkingModel
 from harness.needed.similarity import Spans, cells, quantiles, unit_length
 from harness.needed.terms import waves_for
 
+FDR = 0.1
 _MAX_TERMS = 2000
 _MIN_UNITS = 3
 # A cluster whose q-value must exceed this is not worth the full test, and gets 1.
@@ -68,7 +69,7 @@ def find_needed(
     rows: Rows,
     keep: np.ndarray,
     seed: int,
-    fdr: float = 0.1,
+    fdr: float = FDR,
 ) -> Needed:
     """Test every cluster of features of the native matrix `X`, given all other features.
 

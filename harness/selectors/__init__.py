@@ -8,6 +8,7 @@ from harness.selectors.chain import ChainSelector
 from harness.selectors.chi2 import Chi2Selector
 from harness.selectors.collinear import CollinearSelector
 from harness.selectors.f_test import FTestSelector
+from harness.selectors.fdr import FDRSelector
 from harness.selectors.forest import ForestSelector
 from harness.selectors.greedy import BackwardSelector, ForwardSelector
 from harness.selectors.grey import GreySelector
@@ -31,6 +32,7 @@ __all__ = [
     "ChainSelector",
     "Chi2Selector",
     "CollinearSelector",
+    "FDRSelector",
     "FTestSelector",
     "ForestSelector",
     "ForwardSelector",
