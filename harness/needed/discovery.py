@@ -4,21 +4,20 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import betainccinv, chdtrc
+from scipy.special import betainccinv
 
-from harness.data.columns import blocks
 from harness.data.folds import Rows
 from harness.data.layout import Layout
 from harness.data.target import Target
 from harness.needed.clusters import Tree
 from harness.needed.sample import MAX_ROWS, Sample
-from harness.needed.significance import WorkingModel
-from harness.needed.similarity import Spans, cells, quantiles, unit_length
-from harness.needed.terms import waves_for
+from harness.needed.screening import screened
+from harness.needed.significance import WorkingModel, working_model
+from harness.needed.similarity import Spans, affordable_rows
 
 FDR = 0.1
-_MAX_TERMS = 2000
 _MIN_UNITS = 3
+_UNIT_NAMES = {"shuffled": "rows", "groups": "groups", "time": "independent parts of the series"}
 # A cluster whose q-value must exceed this is not worth the full test, and gets 1.
 _MAX_Q_VALUE = 0.5
 # Where only a column that explains more than this could be shown, rows are too few.
@@ -76,27 +75,22 @@ def find_needed(
     Where a cluster is not shown at `fdr`, a wider one of related features may be.
     """
     sample, remarks = Sample.of(target, rows, seed), []
-    free = layout.usable[~keep[layout.usable]]
+    free, kept = (layout.usable[keep[layout.usable] == is_kept] for is_kept in (False, True))
     # Until it is tested, a feature is a cluster by itself, with no evidence.
     lead, p_values, q_values = np.arange(len(layout)), *np.full((2, len(layout)), np.nan)
     p_values[free], q_values[free], hypotheses = 1.0, 1.0, len(free)
     if len(free) and min(sample.n_units, sample.freedom) >= _MIN_UNITS:
-        pool = _screened(X, layout, free, layout.usable[keep[layout.usable]], sample)
-        features = np.append(pool, layout.usable[keep[layout.usable]])
-        model = WorkingModel(X, layout, features, keep, sample)
+        few = Sample.of(target, rows, seed, affordable_rows(len(layout.owner), MAX_ROWS))
+        kept = screened(X, layout, kept, kept[:0], few)
+        pool = screened(X, layout, free, kept, few)
+        model = working_model(X, layout, np.append(pool, kept), keep, sample)
         tree = Tree.of(Spans.of(X, layout, pool, sample.rows))
         hypotheses += len(tree.members) - len(pool)
-        bounds = np.array([model.least_p_value(members) for members in tree.members])
-        is_hopeless = tree.q_values(bounds, hypotheses) > max(fdr, _MAX_Q_VALUE)
-        tests = [
-            (1.0, members[0]) if skip else model.test(members)
-            for members, skip in zip(tree.members, is_hopeless, strict=True)
-        ]
-        p_tree = np.array([p_value for p_value, _ in tests])
+        p_tree, leaders = _tested(model, tree, hypotheses, fdr)
         q_tree = tree.q_values(p_tree, hypotheses)
         for at in tree.partition(q_tree, fdr):
             members = pool[tree.members[at]]
-            lead[members] = pool[tests[at][1]]
+            lead[members] = pool[leaders[at]]
             p_values[members], q_values[members] = p_tree[at], q_tree[at]
         if len(pool) < len(free):
             remarks.append(
@@ -105,36 +99,27 @@ def find_needed(
             )
     if len(sample.rows) == MAX_ROWS < len(rows.unit):
         remarks.append(f"The tests used a sample of {MAX_ROWS:,} rows.")
-    leaders = free[lead[free] == free]
+    heads = free[lead[free] == free]
     number = np.full(len(layout), -1)
-    number[leaders[np.argsort(p_values[leaders], kind="stable")]] = np.arange(len(leaders))
-    unit_name = {"shuffled": "rows", "groups": "groups", "time": "independent parts of the series"}
-    evidence = (number[lead], p_values, q_values, number >= 0)
-    return Needed(*evidence, hypotheses, sample.n_units, unit_name[rows.scheme], remarks)
+    number[heads[np.argsort(p_values[heads], kind="stable")]] = np.arange(len(heads))
+    return Needed(
+        cluster=number[lead],
+        p_values=p_values,
+        q_values=q_values,
+        leads=number >= 0,
+        hypotheses=hypotheses,
+        units=sample.n_units,
+        unit_name=_UNIT_NAMES[rows.scheme],
+        remarks=remarks,
+    )
 
 
-def _screened(
-    X: Any, layout: Layout, free: np.ndarray, kept: np.ndarray, sample: Sample
-) -> np.ndarray:
-    """As many features as the working model holds, by how they follow the target by themselves."""
-    rows = len(sample.rows)
-    if len(layout.columns(free)) * (waves_for(rows) + 2) <= _MAX_TERMS:
-        return free
-    responses = sample.standardised(sample.responses()[-1])
-    if len(kept) and len(known := Spans.of(X, layout, kept, sample.rows).vectors) < rows / 2:
-        known = sample.standardised(known)
-        responses = unit_length(responses - np.linalg.lstsq(known.T, responses.T)[0].T @ known)
-    p_values, sizes = np.empty((2, len(free)))
-    for block in blocks(len(free), rows):
-        spans = Spans.of(X, layout, free[block], sample.rows)
-        bends = sample.standardised(spans.vectors**2)
-        line, bend = (
-            spans.total((each @ responses.T) ** 2).max(axis=1) * rows
-            for each in (sample.standardised(spans.vectors), bends)
-        )
-        p_values[block] = chdtrc(spans.freedom, np.maximum(line, bend))
-        by_value = quantiles(cells(X, sample.rows[:200], layout.starts[free[block]]))[1]
-        distinct = np.rint(0.5 / by_value.min(axis=1))
-        sizes[block] = np.maximum(spans.freedom, (distinct - 1).clip(1, waves_for(rows) + 2))
-    order = np.argsort(p_values, kind="stable")
-    return np.sort(free[order[: max(1, np.searchsorted(np.cumsum(sizes[order]), _MAX_TERMS))]])
+def _tested(
+    model: WorkingModel, tree: Tree, hypotheses: int, fdr: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each cluster's p-value and leading member."""
+    bounds = np.array([model.least_p_value(members) for members in tree.members])
+    p_values, leaders = np.ones(len(bounds)), np.array([members[0] for members in tree.members])
+    for at in np.flatnonzero(tree.q_values(bounds, hypotheses) <= max(fdr, _MAX_Q_VALUE)):
+        p_values[at], leaders[at] = model.test(tree.members[at])
+    return p_values, leaders

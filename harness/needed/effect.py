@@ -70,7 +70,7 @@ def effects(
         column = layout.starts[feature]
         values = cells(X, rows, np.array([column]))[0]
         kind = "levels" if layout.is_indicator[column] else "curve"
-        kind = "bundle" if layout.widths[feature] > 1 else kind
+        kind = "bundle" if layout.widths[feature] > 1 or np.isnan(values).all() else kind
         donors, columns = _donors(kind, values, weights), input_layout.columns([feature])
         varied = np.tile(background, (len(donors), 1))
         varied[:, columns] = np.repeat(cells(inputs, rows[donors], columns).T, count, axis=0)
@@ -90,7 +90,7 @@ def effects(
 def _donors(kind: str, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Rows with the values to show: the commonest levels, or quantiles and then a blank."""
     is_blank = np.isnan(values)
-    if kind == "bundle" or is_blank.all():
+    if kind == "bundle":
         return np.arange(min(_POINTS, len(values)))
     present = np.flatnonzero(~is_blank)
     distinct, first, level = np.unique(values[present], return_index=True, return_inverse=True)

@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.special import ndtri
 
 from harness.data.folds import Rows
-from harness.data.target import Target
+from harness.data.target import Counts, Survival, Target
 from harness.needed.similarity import quantiles, unit_length
 
 MAX_ROWS = 10_000
@@ -50,14 +50,15 @@ class Sample:
     target: Target
     strata: Grouping
     units: list[Grouping]
+    risk: np.ndarray | None = None  # for survival, the log hazard ratios of a first model
 
     @classmethod
-    def of(cls, target: Target, rows: Rows, seed: int) -> Self:
+    def of(cls, target: Target, rows: Rows, seed: int, most: int = MAX_ROWS) -> Self:
         taken = np.arange(len(rows.unit))
         if rows.scheme == "shuffled":
             taken = np.sort(np.unique(rows.unit, return_index=True)[1])
-        if len(taken) > MAX_ROWS:
-            taken = taken[_thinned(target.take(taken), np.random.default_rng(seed))]
+        if len(taken) > most:
+            taken = taken[_thinned(target.take(taken), most, np.random.default_rng(seed))]
         unit = Grouping.of(rows.unit[taken])
         if rows.scheme != "time":
             return cls(taken, target.take(taken), Grouping(np.zeros(len(taken), int)), [unit])
@@ -91,14 +92,17 @@ class Sample:
 
     def responses(self) -> list[np.ndarray]:
         """The forms in which the target can be modelled, each as responses x rows."""
-        values = self.target.for_filters().values
-        if self.target.n_classes:
+        target, values = self.target, self.target.values
+        if isinstance(target, Survival):
+            return [_linearised(target, np.zeros(len(values)) if self.risk is None else self.risk)]
+        if target.n_classes:
             classes, counts = np.unique(values, return_counts=True)
             common = classes[np.argsort(-counts, kind="stable")]
             common = common[: _MAX_CLASSES if len(common) > 2 else 1]
             return [(values == common[:, None]).astype(float)]
         scaled = values[None] / (np.abs(values).max() or 1.0)
-        if self.target.kind == "survival" or self.target.weights is not None:
+        if isinstance(target, Counts) and target.exposure is not None:
+            # The rank of a rate depends on its exposure, even where its mean does not.
             return [scaled]
         return [scaled, ndtri(quantiles(scaled)[0])]
 
@@ -115,8 +119,21 @@ class Sample:
         return effects
 
 
-def _thinned(target: Target, rng: np.random.Generator) -> np.ndarray:
-    """`MAX_ROWS` rows, shared equally among classes as far as they go.
+def _linearised(target: Survival, risk: np.ndarray) -> np.ndarray:
+    """The risk, plus its martingale residuals in the same units, with Breslow's baseline.
+
+    The residuals of a right model have mean 0 whatever decides the censoring. Those of no model do
+    not, and would make a column that only shortens the follow-up look needed.
+    """
+    step, weights = np.unique(target.values, return_inverse=True)[1], target.row_weights
+    hazard_ratio = np.exp((risk - risk.mean()).clip(-30, 30))
+    at_risk = np.cumsum(np.bincount(step, weights * hazard_ratio)[::-1])[::-1]
+    baseline = np.cumsum(np.bincount(step, weights * target.event) / at_risk)
+    return (target.event - baseline[step] * hazard_ratio + target.event.mean() * risk)[None]
+
+
+def _thinned(target: Target, count: int, rng: np.random.Generator) -> np.ndarray:
+    """`count` rows, shared equally among classes as far as they go.
 
     Sampling by class alone leaves a column that is not needed, not needed.
     """
@@ -126,7 +143,7 @@ def _thinned(target: Target, rng: np.random.Generator) -> np.ndarray:
         classes = target.values[order]
         place_in_class = np.arange(len(order)) - np.searchsorted(classes, classes)
         order = order[np.argsort(place_in_class, kind="stable")]
-    return np.sort(order[:MAX_ROWS])
+    return np.sort(order[:count])
 
 
 def _in_time(stamps: Grouping, entity: Grouping | None) -> tuple[Grouping, list[Grouping]]:

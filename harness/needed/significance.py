@@ -5,12 +5,15 @@ for the terms of other features that predict the target, and for those that pred
 term, so that a term which both searches miss can bias it only by a product of two small errors.
 """
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import betainc, fdtrc
 
 from harness.data.layout import Layout
+from harness.models import TunedLinear
+from harness.models.learner import Training
 from harness.needed.forward import MIN_LEFT, Fit
 from harness.needed.sample import Grouping, Sample
 from harness.needed.similarity import unit_length
@@ -159,6 +162,19 @@ class WorkingModel:
         candidates = np.full(len(terms), max(terms.n_main, terms.products_tried.sum() / 2), float)
         candidates[: terms.n_main] = terms.n_main * self._unscreened
         return 2 * np.log(candidates)
+
+
+def working_model(
+    X: Any, layout: Layout, features: np.ndarray, keep: np.ndarray, sample: Sample
+) -> WorkingModel:
+    """For survival, the terms of a first model make a Cox model, around which the second works."""
+    model = WorkingModel(X, layout, features, keep, sample)
+    if sample.target.kind != "survival" or not model.fit.chosen:
+        return model
+    design = (model.terms.vectors[model.fit.chosen] / sample.root_weights).T
+    design *= np.sqrt(len(design))
+    risk = TunedLinear(alpha=1.0).learn(design, Training(sample.target)).predictions(design)
+    return WorkingModel(X, layout, features, keep, replace(sample, risk=risk))
 
 
 def _whitener(fit: Fit, some: np.ndarray) -> np.ndarray:

@@ -13,6 +13,17 @@ from harness.data.layout import Layout
 INTERCHANGEABLE = 0.9
 
 _MAX_LEVELS = 500
+# A pass over every column reads about this many cells, and never fewer rows than the minimum.
+_MAX_CELLS, _MIN_ROWS = 30_000_000, 500
+
+
+def affordable_rows(columns: int, most: int) -> int:
+    return int(np.clip(_MAX_CELLS // max(1, columns), _MIN_ROWS, most))
+
+
+def max_levels(rows: int) -> int:
+    """How many levels of a category are told apart. The rarer ones are pooled."""
+    return int(np.clip(rows // 5, 1, _MAX_LEVELS))
 
 
 def cells(X: Any, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -46,10 +57,10 @@ def quantiles(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def level_indicators(codes: np.ndarray) -> np.ndarray:
-    """Levels x rows, commonest first. Beyond one level for five rows, the rarest are pooled."""
+    """Levels x rows, commonest first."""
     _, level, counts = np.unique(codes, return_inverse=True, return_counts=True)
     place = np.argsort(np.argsort(-counts, kind="stable"))
-    place = place.clip(max=min(_MAX_LEVELS, max(1, len(codes) // 5)))
+    place = place.clip(max=max_levels(len(codes)))
     return (place[level] == np.arange(place.max() + 1)[:, None]).astype(float)
 
 

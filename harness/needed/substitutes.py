@@ -7,7 +7,7 @@ import numpy as np
 
 from harness.data.columns import blocks
 from harness.data.layout import Layout
-from harness.needed.similarity import INTERCHANGEABLE, Spans
+from harness.needed.similarity import INTERCHANGEABLE, Spans, affordable_rows
 
 _MIN_SIMILARITY = 0.5**0.5
 # These measure a correlation of 0.7 to within about 0.02.
@@ -32,7 +32,8 @@ def stand_ins(X: Any, layout: Layout, delivered: np.ndarray, seed: int) -> Stand
     close: dict[int, list[tuple[float, int]]] = {int(feature): [] for feature in delivered}
     dropped = np.setdiff1d(layout.usable, delivered)
     if len(delivered) and len(dropped):
-        rows = np.sort(np.random.default_rng(seed).permutation(X.shape[0])[:_MAX_ROWS])
+        count = affordable_rows(X.shape[1], _MAX_ROWS)
+        rows = np.sort(np.random.default_rng(seed).permutation(X.shape[0])[:count])
         spans = Spans.of(X, layout, delivered, rows)
         for block in blocks(len(dropped), max(len(rows), len(delivered))):
             features = dropped[block]
