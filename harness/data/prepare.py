@@ -367,7 +367,7 @@ class Transforms(BaseEstimator):
 
     def _bundle(self, layout: Layout, bundles: Bundles) -> None:
         """Settle both matrices' features, and where each raw or derived column stands in them."""
-        roles = np.where(layout.categorical, Layout.LEVEL, Layout.NUMBER)
+        roles = np.where(layout.categorical, Layout.FIRST_LEVEL, Layout.NUMBER)
         native = replace(layout, widths=np.ones_like(layout.widths), roles=roles)
         self.layout_, self.native_layout_ = layout, native
         self.places_, self.native_places_ = layout.starts, native.starts

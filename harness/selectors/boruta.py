@@ -9,7 +9,7 @@ from harness.data.target import Target
 from harness.errors import require_number, require_share
 from harness.models.fitting import forest_model
 from harness.selectors.base import Setting, ThresholdSelector
-from harness.selectors.importance import binned_columns
+from harness.selectors.importance import binned_columns, gain_shares
 from harness.selectors.problem import Problem
 from harness.selectors.selection import Ranking
 
@@ -98,7 +98,7 @@ class BorutaSelector(ThresholdSelector):
             max_depth=self.max_depth,
             random_state=int(rng.integers(2**31)),
         )
-        importance = together.total(forest.importances(table, problem.target))
+        importance = gain_shares(forest.importances(table, problem.target), together)
         return importance[: len(features)], importance[len(features) :].max()
 
     def _significant(self, p_values: np.ndarray, looks: int) -> np.ndarray:

@@ -51,16 +51,14 @@ class ModelOn:
         layout, columns = self.layout.take(features), self.layout.columns(features)
         if isinstance(self.model, Forest):
             bins = np.ascontiguousarray(take_columns(binned_columns(self.problem), columns))
-            return layout.total(
-                seeded(self.model, self.seed).importances(bins, self.problem.target)
-            )
+            gains = seeded(self.model, self.seed).importances(bins, self.problem.target)
+            return gain_shares(gains, layout)
         if self._has_nothing_to_learn():
             return np.zeros(len(features))
         X = take_columns(self.X, columns)
         fitted, seen, at = _last_step(bare(self.fit(columns)), X)
         if (gains := _gains(fitted)) is not None:
-            by_column = np.bincount(at, np.nan_to_num(gains), len(columns))
-            return layout.total(by_column / (by_column.sum() or 1.0))
+            return gain_shares(np.bincount(at, np.nan_to_num(gains), len(columns)), layout)
         if not hasattr(fitted, "coef_"):
             raise _unreadable(fitted, "has neither coefficients nor importances")
         own = np.atleast_2d(as_dense(fitted.coef_))
@@ -86,6 +84,21 @@ class ModelOn:
 
     def _has_nothing_to_learn(self) -> bool:
         return bool(np.ptp(self.problem.target.values) == 0)
+
+
+def gain_shares(by_column: np.ndarray, layout: Layout) -> np.ndarray:
+    """Each feature's share of a tree model's gains.
+
+    Trees credit even noise, so a wide bundle would win by its width. A feature of several parts
+    gets a typical part's gain just once, and from each part only what it gains beyond that.
+    """
+    parts = layout.parts
+    gains = parts.total(by_column)
+    if parts is not layout:
+        excess = (gains - np.median(gains)).clip(0)
+        beyond = np.bincount(layout.owner[parts.starts], excess)
+        gains = layout.best(gains - excess) + beyond
+    return gains / (gains.sum() or 1.0)
 
 
 def effect_sizes(coefficients: np.ndarray, problem: Problem, features: np.ndarray) -> np.ndarray:

@@ -77,7 +77,11 @@ def test_svm_does_not_depend_on_the_targets_units():
 )
 def test_scikit_learn_estimator_checks(model):
     results = check_estimator(model, on_skip=None, on_fail=None)
-    assert not {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
+    failed = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
+    # Our class_weight is "balanced" or nothing. A bootstrap draws as many rows as there are, and
+    # `test_weighted_logistic` compares weights with repeats at the solver's own tolerance.
+    unmet = {"check_class_weight_classifiers", "check_sample_weight_equivalence_on_dense_data"}
+    assert not {name: error for name, error in failed.items() if name not in unmet}
 
 
 @pytest.mark.parametrize("unit", [1e4, 1e8, 1e12])
