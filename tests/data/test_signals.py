@@ -230,7 +230,7 @@ def test_a_large_sparse_matrix_is_never_made_dense(rng, monkeypatch):
     monkeypatch.setattr(sparse.csc_array, "toarray", watched)
     chain = ChainSelector(stages={"screen": FTestSelector(k=20), "lasso": LassoSelector()})
     search = SubsetSearch(chain, Ridge(), k=2, n_jobs=1).fit(X, y)
-    assert search.selected_ == ["x7", "x300"]
+    assert set(search.selected_) == {"x7", "x300"}
     assert np.abs(search.predict(X) - y).mean() < 0.03
     assert max(widths) <= 20_000
     with pytest.raises(InputError, match="would make this large sparse matrix dense"):

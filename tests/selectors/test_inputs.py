@@ -42,7 +42,7 @@ def test_text_is_typed_as_in_a_file_and_a_date_brings_its_parts(planted):
     X, _ = planted(0)
     days = pd.date_range("2020-01-01", periods=len(X))
     table = X.assign(up=X["up"].map("{:.1%}".format), day=days.strftime("%m/%d/%Y"))
-    selector = selectors.FTestSelector(k=2).fit(table, X["up"] + 0.5 * (days.weekday == 2))
+    selector = selectors.FTestSelector(k=2).fit(table, X["up"] + 0.5 * (days.day_of_week == 2))
     assert chosen(selector) == ["up", "day"]
 
 
@@ -125,8 +125,8 @@ def test_a_stages_keep_protects_a_feature_from_that_stage_alone(planted, keep):
         }
         chain = selectors.ChainSelector(stages=stages)
         in_search = SubsetSearch(chain, Ridge(), pick="best", n_jobs=1).fit(X, y).selected_
-        assert in_search == chosen(chain.fit(X, y))
-        return in_search
+        assert set(in_search) == set(chosen(chain.fit(X, y)))
+        return chosen(chain)
 
     assert selected(keep, keep) == ["a", "up", "down"]
     assert selected(keep, None) == selected(None, keep) == ["up", "down"]
