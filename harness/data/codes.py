@@ -1,7 +1,7 @@
 """Whole numbers that are really labels, such as store numbers.
 
 Near values of a quantity have similar targets. The levels of a code are in no order, so their
-mean targets jump about. A column is a code when both of these hold:
+mean targets jump about. A column is a code when all of these hold:
 
 1. The jumps are more than noise. Each level's mean is compared with the line through its two
    neighbours (Gasser, Sroka and Jennen-Steinmetz 1986). Successive gaps correlate at -2/3 and 1/6,
@@ -11,6 +11,8 @@ mean targets jump about. A column is a code when both of these hold:
    or falling effect never makes, however steep. The largest is excused, as a quantity's peak. The
    rest must reach a quarter of the squared size that they would have in a random order: half of
    the size itself, which is midway between a quantity and a code.
+3. The means have no trend. Their correlation with the levels' order is within three standard
+   errors of 0. A length whose round values stand out is rough, but still rises.
 """
 
 import numpy as np
@@ -84,7 +86,7 @@ def _holds_across_units(
 def _jumps_about(
     columns: np.ndarray, outputs: np.ndarray, weights: np.ndarray, alpha: float
 ) -> np.ndarray:
-    """Both tests, for columns x rows. The levels of all the columns are handled as one list."""
+    """The three tests, for columns x rows. The levels of all the columns are handled as one list."""
     owner, value, means, noise, covered = _level_means(columns, outputs, weights)
     mid = 1 + np.flatnonzero(owner[:-2] == owner[2:])
     before, after = mid - 1, mid + 1
@@ -107,7 +109,13 @@ def _jumps_about(
     variance = by_column((centred**2).sum(axis=0) / noise, every) / total
     at_random = _RANDOM_TURN * variance * by_column(precision) * (count - 1) / count.clip(1)
     keeps_turning = by_column(turns) - largest > at_random / 4
-    return is_rough & keeps_turning & (count >= _MIN_LEVELS - 2) & (covered > 0.5)
+
+    steadiness, place = 1 / np.sqrt(noise + variance[owner]), np.arange(len(owner), dtype=float)
+    place -= (by_column(place, every) / by_column(None, every).clip(1))[owner]
+    terms = centred * steadiness * place
+    trend = np.array([by_column(each, every) ** 2 for each in terms]).sum(axis=0)
+    is_level = trend <= 3**2 * by_column((terms**2).sum(axis=0), every)
+    return is_rough & keeps_turning & is_level & (count >= _MIN_LEVELS - 2) & (covered > 0.5)
 
 
 def _level_means(

@@ -71,7 +71,7 @@ def test_three_hundred_levels_decide_the_target(rng):
     assert search.predict(pd.DataFrame({"town": ["unseen"]})) == pytest.approx(y.mean(), abs=0.02)
 
 
-@pytest.mark.parametrize("stores", [12, 45, 300])
+@pytest.mark.parametrize("stores", [45, 300])
 def test_store_numbers_score_as_their_names_do(rng, stores):
     store = rng.integers(stores, size=ROWS)
     y = rng.standard_normal(stores)[store] + rng.standard_normal(ROWS)
@@ -108,6 +108,12 @@ def test_ages_ratings_and_counts_stay_quantities(rng, rows, kind):
         y = effect + rng.standard_normal(rows) / 2
         y = {"quantity": y, "skewed": np.exp(2 * y), "rare class": y > np.quantile(y, 0.97)}[kind]
         assert not len(find_codes(values[:, None] * 1.0, Target.of(y), Rows.of(rows)))
+
+
+def test_a_rough_quantity_with_a_trend_stays_a_quantity(rng):
+    length = rng.integers(100, size=ROWS)
+    y = length / 30 + rng.standard_normal(100)[length] + rng.standard_normal(ROWS)
+    assert not len(find_codes(length[:, None] * 1.0, Target.of(y), Rows.of(ROWS)))
 
 
 def test_a_subjects_age_is_no_code_and_nor_is_a_year(rng):

@@ -227,6 +227,8 @@ def test_a_feature_does_not_win_by_its_width(name, classes, build, as_target):
 
 @pytest.mark.parametrize("unit", [1e300, 1e-300])
 def test_columns_of_extreme_size_are_used(name, build, planted, unit):
+    if name == "chi2":
+        pytest.skip("counts have no units")
     X, y = planted(2)
     selector = with_k(build(name), 2).fit(X.assign(up=X["up"] * unit), y)
     assert chosen(selector) == chosen(clone(selector).fit(X, y))
