@@ -2,7 +2,7 @@ defaults:
   - _self_
   - dataset: diabetes
   - transforms: standard
-  - selector: forest
+  - selector: auto
   - model: auto
   - search: grid
   - validation: kfold

@@ -3,9 +3,12 @@
 defaults:
   - override /dataset: breast_cancer
   - override /transforms: sqrt
+  - override /model: linear
 
 selector:
   fraction: [0.05, 0.1, 0.29, 0.5]
+search:
+  pick: best
 
 hydra:
   mode: MULTIRUN

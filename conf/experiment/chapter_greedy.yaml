@@ -3,6 +3,7 @@
 defaults:
   - override /dataset: synthetic
   - override /selector: forward
+  - override /model: linear
 
 metric: roc_auc
 dataset:
@@ -11,3 +12,5 @@ dataset:
   classes: 2
 selector:
   tol: 0.002
+search:
+  pick: best

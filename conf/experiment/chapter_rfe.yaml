@@ -3,8 +3,11 @@
 defaults:
   - override /dataset: california
   - override /selector: rfe
+  - override /model: linear
 
 dataset:
   target: MedHouseVal
 selector:
   k: 3
+search:
+  pick: best

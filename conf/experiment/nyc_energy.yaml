@@ -30,7 +30,11 @@ dataset:
     - DOF Benchmarking Submission Status
 transforms:
   max_missing: 0.5
+  flag_blanks: false
+  find_codes: false
 selector:
   threshold: 0.6
 validation:
   test_size: 0.3
+search:
+  pick: best

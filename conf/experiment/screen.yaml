@@ -1,8 +1,8 @@
 # @package _global_
-# For when you do not know what to try: a few strong selectors, by a linear and a tree model.
+# For a second opinion: the default selector beside three quick ones that work in other ways, each
+# under both families of model.
 hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      selector: forest,rfe,lasso
-      model: linear,forest
+      selector: auto,forest,lasso,mrmr

@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from copy import deepcopy
 from os import PathLike, fspath
 from pathlib import Path
@@ -13,6 +13,7 @@ import numpy as np
 from hydra.core.global_hydra import GlobalHydra
 from hydra.types import RunMode
 from omegaconf import DictConfig, open_dict
+from sklearn.base import clone
 
 from harness.cli.launch import CONF, CONFIG_NAME, composing
 from harness.cli.overrides import for_hydra, written
@@ -71,15 +72,14 @@ def select(table: Any, target: Any, **keys: Any) -> SubsetSearch:
     provenance = provenance_of(composed, choices, command_of(overrides), Path.cwd())
     config = deepcopy(provenance.config)
     for key, value in objects.items():
-        _put(config, key, value)
-        is_table = key.endswith("path")
-        _put(
-            provenance.config,
-            key,
-            "<table>" if is_table else value if key.startswith("dataset.") else repr(value),
-        )
+        shown = "<table>" if key.endswith("path") else value if "dataset." in key else repr(value)
         if key in provenance.choices:
             provenance.choices[key] = type(value).__name__
+            names = {each.split(".")[1] for each in typed if each.startswith(f"{key}.")}
+            if own := {name: config[key][name] for name in names}:
+                value, shown = {"_target_": _copier(value), **own}, {"_target_": shown, **own}
+        _put(config, key, value)
+        _put(provenance.config, key, shown)
     with contextlib.closing(Session([])) as session:
         dataset = load_dataset(dataset_spec(config))
         cache = session.cache(config, Path.cwd()) if config["cache"] else None
@@ -135,6 +135,11 @@ def _compose(overrides: list[str]) -> tuple[DictConfig, dict[str, Any]]:
             "Start it from the command line."
         )
     return composed, dict(own.runtime.choices)
+
+
+def _copier(estimator: Any) -> Callable[..., Any]:
+    """A `_target_` for an object, so that keys such as `k` apply to it as to one from YAML."""
+    return lambda **params: clone(estimator).set_params(**params)
 
 
 def _put(config: dict[str, Any], key: str, value: Any) -> None:

@@ -138,6 +138,8 @@ def _partial(function: Callable[..., Any], keywords: dict[str, Any]) -> Any:
 
 
 def _locate(key: str, target: Any) -> Any:
+    if callable(target):
+        return target
     module_name, _, name = str(target).rpartition(".")
     try:
         module = importlib.import_module(module_name or name)

@@ -51,7 +51,9 @@ def subset_search(
     model = builder.model(model) if isinstance(model, Mapping) else model
     transforms = config["transforms"]
     if isinstance(transforms, Mapping):
-        transforms = Transforms(**builder.build(_given(transforms), "transforms", sweeps=False))
+        transforms = builder.build(
+            {"_target_": Transforms, **transforms}, "transforms", sweeps=False
+        )
     fixed = {builder.main_keys.get(key, key) for key in typed_keys}
     search, validation = config["search"], config["validation"]
     return SubsetSearch(

@@ -45,7 +45,7 @@ def result(old: dict[str, Any]) -> dict[str, Any]:
 def candidates(
     table: pd.DataFrame, result: dict[str, Any], rows: ScoredRows, said: dict[str, np.ndarray]
 ) -> pd.DataFrame:
-    """Costs are against the candidate that holds every feature; without one, only the pick's."""
+    """Unless a candidate holds every feature, only the pick's cost has an interval."""
     sound = table[table["error"] == ""]
     own = [said[f"candidate_{at}"] for at in sound["candidate"]]
     everything = result["references"].get("all_features", {}).get("value", np.nan)
@@ -54,14 +54,15 @@ def candidates(
     assessment = Assessment.of(METRICS[result["metric"]], rows, own, said)
     figures = pd.DataFrame(assessment.columns(), sound.index)
     table = table.drop(columns="tied_with_best").join(figures[["cost", "cost_low", "cost_high"]])
+    sign = 1 if result["higher_is_better"] else -1
     if not len(whole) and (cost := result["cost"]):
-        ends = cost["value"], cost["low"], cost["high"]
-        table.loc[table["picked"], ["cost", "cost_low", "cost_high"]] = ends
+        table["cost"] = sign * (everything - table["score"])
+        table.loc[table["picked"], ["cost_low", "cost_high"]] = cost["low"], cost["high"]
     smallest = assessment.choose(sound["n_features"].to_numpy(), "smallest", TOLERANCE).smallest
     # Under a holdout the folds chose, and their predictions were not kept.
     chosen = sound.index[smallest] == table.index
     table["smallest"] = table["picked"] if result["validation"]["holdout"] else chosen
-    sign, line = 1 if result["higher_is_better"] else -1, result["references"][result["rival"]]
+    line = result["references"][result["rival"]]
     band = np.sort(line["value"] + sign * table[["low", "high"]].to_numpy(), axis=1)
     return table.assign(band_low=band[:, 0], band_high=band[:, 1], model=result["model"])
 

@@ -40,7 +40,7 @@ def predict_file(run: Run, source: Path, **reading_keys: Any) -> Predicted:
         schema = Schema.from_dict(run.result["dataset"]["schema"])
     frame, notes = read_for_prediction(source, schema, **reading_keys)
     pipeline = load_pipeline(run)
-    X, model = pipeline[:-1].transform(frame), pipeline[-1]
+    X, model = pipeline["features"].transform(frame), pipeline[-1]
     table = pd.DataFrame({"prediction": model.predict(X)})
     if "log_loss" in run.result["scores"]:
         names = [f"probability_{label}" for label in model.classes_]

@@ -18,6 +18,7 @@ from harness.errors import InputError, require_number, require_one_of
 from harness.evidence.metrics import MetricLike, metric_for
 from harness.evidence.picking import PICKS, TOLERANCE
 from harness.fingerprint import seed_from
+from harness.needed import FDR
 from harness.search.cache import Cache, DiskCache, MemoryCache
 from harness.search.data import Data, Fold, fitted_transforms
 from harness.search.engine import run_search
@@ -37,12 +38,11 @@ from harness.search.plan import (
 from harness.search.progress import Listener
 from harness.search.settings import check_keys, part_of
 from harness.search.workers import LocalWorkers, Workers
-from harness.selectors import ForestSelector
+from harness.selectors import AutoSelector, FDRSelector
 from harness.selectors.base import CUTS, Selector
 from harness.selectors.outside import as_selector
 
 SEARCHES = ("grid", "optuna", "random")
-FDR = 0.1
 _SAMPLE_ROWS = 200
 
 
@@ -152,7 +152,11 @@ def _plan(options: Options, data: Data, inputs: Inputs, dataset: Dataset) -> Pla
     grid = _grid(options)
     space = None if options.search == "grid" else options.space or {}
     check_keys([*grid, *(space or {})])
-    selector = ForestSelector() if options.selector is None else as_selector(options.selector)
+    selector = AutoSelector() if options.selector is None else as_selector(options.selector)
+    fdr = _fdr(options.fdr, selector, grid)
+    has_cut = selector.has_cut() or any(f"selector.{name}" in grid for name in CUTS)
+    if isinstance(selector, FDRSelector) and fdr is not None and not has_cut:
+        grid["selector.threshold"] = [fdr]
     models = models_for(options.model, part_of(grid | {**(space or {})}, "model"), data.target)
     max_k = None if options.max_features is None else options.max_features - int(keep.sum())
     if max_k is not None and max_k < 1:
@@ -180,7 +184,7 @@ def _plan(options: Options, data: Data, inputs: Inputs, dataset: Dataset) -> Pla
         current=current,
         pick=options.pick,
         tolerance=options.tolerance,
-        fdr=_fdr(options.fdr, selector),
+        fdr=fdr,
     )
 
 
@@ -212,7 +216,10 @@ def _grid(options: Options) -> dict[str, Sequence[Any]]:
     }
 
 
-def _fdr(given: Any, selector: Selector) -> float | None:
+def _fdr(given: Any, selector: Selector, grid: Mapping[str, Sequence[Any]]) -> float | None:
     if given != "auto":
         return given
-    return FDR if type(selector).__name__ in ("AutoSelector", "FDRSelector") else None
+    if isinstance(selector, FDRSelector):
+        thresholds = grid.get("selector.threshold", [selector.threshold])
+        return (thresholds[0] if len(thresholds) == 1 else None) or FDR
+    return FDR if isinstance(selector, AutoSelector) else None

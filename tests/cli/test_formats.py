@@ -21,10 +21,13 @@ def test_format_1_is_read_as_format_2(cli, on_plant):
     assert set(new.candidates) == set(old.candidates)
     everything, table = old.result["references"]["all_features"], old.candidates
     assert table["cost"].tolist() == pytest.approx((table["score"] - everything["value"]).tolist())
-    assert (table["cost_low"] <= table["cost"]).all()
+    assert table.query("picked")["cost_low"].item() == pytest.approx(-everything["high"])
+    whole = read_run(HERE / "format_1_runs/forest").candidates
+    assert ((whole["cost_low"] <= whole["cost"]) & (whole["cost"] <= whole["cost_high"])).all()
     assert "cannot be" not in old.result["verdict"]
 
 
+@pytest.mark.filterwarnings("ignore:The number of unique classes")
 def test_a_thousand_classes_make_a_small_folder(cli, tmp_path):
     rng = np.random.default_rng(0)
     codes = rng.permutation(np.arange(3000) % 1000)

@@ -95,7 +95,7 @@ def test_a_verdict_that_rests_on_a_leak_says_so(cli, plant, tmp_path):
         (["selector.k=3", "selector.fraction=0.5"], ["only one"]),
         (["selector=rfe", "selector.threshold=1"], ["selector.threshold=1", "k or fraction"]),
         (["selector=f_test", "selector.model=forest"], ["selector.model"]),
-        (["selector.model=forrest"], ["forrest", "'forest'"]),
+        (["selector=rfe", "selector.model=forrest"], ["forrest", "'forest'"]),
         (["model.alhpa=1"], ["model.alhpa=1", "'alpha'"]),
         (["model.alpha=-1"], ["alpha", "-1"]),
         (["model._target_=sklearn.svm.SVC"], ["SVC", "regression"]),

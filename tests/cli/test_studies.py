@@ -43,7 +43,11 @@ def test_octane_keeps_the_feed_and_is_judged_in_time_order(cli, real_data):
 )
 def test_leaks_are_named_and_folds_run_forward(cli, real_data, file, target, leak):
     result = cli(
-        f"dataset.path={real_data / file}", f"dataset.target={target}", "selector=rfe"
+        f"dataset.path={real_data / file}",
+        f"dataset.target={target}",
+        "selector=f_test",
+        "model=linear",
+        "selector.k=3",
     ).result
     assert [set(note["columns"]) for note in result["warnings"] if note["kind"] == "leak"] == [leak]
     assert result["validation"]["scheme"] == "time"
@@ -62,7 +66,8 @@ def test_raw_tables_beat_the_baseline_clearly(cli, real_data, file, target):
     keys = [
         f"dataset.path={real_data / file}",
         f"dataset.target={target}",
-        "selector.model.n_estimators=10",
+        "selector=f_test",
+        "validation.folds=2",
     ]
     baseline = cli(*keys, "selector.k=10").result["references"]["baseline"]
     assert baseline["low"] > 0.25 * baseline["value"]
@@ -70,7 +75,7 @@ def test_raw_tables_beat_the_baseline_clearly(cli, real_data, file, target):
 
 def test_subjects_stay_whole(cli, real_data):
     keys = [f"dataset.path={real_data / 'parkinsons_updrs.data'}", "dataset.target=total_UPDRS"]
-    done = cli(*keys, "selector=forward", "dataset.drop=motor_UPDRS")
+    done = cli(*keys, "selector=forward", "model=linear", "dataset.drop=motor_UPDRS")
     predictions = pd.read_parquet(done.run / "predictions.parquet")
     subjects = pd.read_csv(real_data / "parkinsons_updrs.data")["subject#"].to_numpy()[
         predictions["row"]

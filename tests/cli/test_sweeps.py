@@ -1,5 +1,6 @@
 import json
 import pickle
+import shlex
 import shutil
 from pathlib import Path
 
@@ -84,10 +85,10 @@ def test_compare_ranks_like_runs_and_sets_the_others_apart(cli, tmp_path):
 
 
 def test_screen_ends_with_one_table(cli, on_plant):
-    done = cli("experiment=screen", *on_plant[:2])
-    assert (done.status, len(done.runs)) == (0, 6)
+    done = cli("experiment=screen", *on_plant[:2], "selector.k=[1,3]", "validation.folds=2")
+    assert (done.status, len(done.runs)) == (0, 4)
     assert "beats the median baseline" in done.out
-    again = cli(*done.result["command"].split()[3:])
+    again = cli(*shlex.split(done.result["command"])[3:])
     assert (len(again.runs), again.result["score"]) == (1, done.result["score"])
 
 

@@ -12,7 +12,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from harness import SubsetSearch
 from harness.errors import InputError
 from harness.models import Booster
-from harness.selectors import ForestSelector, FTestSelector, NoSelector
+from harness.selectors import FDRSelector, ForestSelector, FTestSelector, NoSelector
 
 
 def quick(model="linear", selector=None, **keys):
@@ -139,3 +139,23 @@ def test_a_model_that_cannot_honour_a_role_refuses_and_names_another(table, role
     X, y = table
     with pytest.raises(InputError, match=r"KNeighborsRegressor.*model=linear"):
         quick(KNeighborsRegressor(), NoSelector()).fit(X, y.abs(), **{role: np.ones(150)})
+
+
+def test_selector_fdr_cuts_at_the_runs_rate_and_may_deliver_nothing(table):
+    search = quick(selector=FDRSelector(), fdr=0.02, cv=2).fit(*table)
+    assert search.candidates_["threshold"].tolist() == [0.02]
+    assert quick(selector=FDRSelector(threshold=0.2), cv=2).fit(*table).findings_.summary.fdr == 0.2
+    X, noise = table[0], np.random.default_rng(1).normal(size=150)
+    search = quick("auto", FDRSelector(), cv=2).fit(X, noise)
+    assert (search.selected_, search.needed_, search.beats_baseline_) == ([], [], False)
+    assert search.predict(X) == pytest.approx(np.median(noise))
+    assert "baseline" in str(search)
+
+
+def test_the_defaults_find_an_interaction_and_say_what_is_needed():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(600, 6)), columns=[*"abcdef"])
+    search = SubsetSearch(cv=3).fit(X, X["a"] ** 2 + X["b"] * X["c"] + rng.normal(0, 0.1, 600))
+    assert sorted(search.selected_) == [*"abc"]
+    assert sorted(search.needed_) == [["a"], ["b"], ["c"]]
+    assert search.findings_.summary.model == "boosting"
