@@ -37,7 +37,9 @@ def comparison_charts(group: Group) -> list[Chart]:
     runs = group["runs"]
     short = distinct_labels(short_labels(runs)[1][:_MAX_RUNS], 21)
     labels = [f"{rank}. {label}" for rank, label in enumerate(short, 1)]
-    curves = [_curve(run["path"]) for run in runs[:_MAX_CURVES]]
+    # Runs that picked the same subset may still have tried different ones.
+    paths = [run["path"] for run in runs] + [each["path"] for run in runs for each in run["same"]]
+    curves = [_curve(path) for path in paths[:_MAX_CURVES]]
     charts = [_ranking(group, labels), _curves(group, labels, curves), _front(group, curves)]
     if len(runs) > 1 and any(run["selected"] for run in runs[:_MAX_RUNS]):
         charts.append(_agreement(runs))
@@ -129,8 +131,8 @@ def _by_size(group: Group, columns: dict[str, pd.Series]) -> Table:
 
 
 def _curves(group: Group, labels: list[str], curves: list[pd.Series]) -> Chart:
-    points, rest = pd.concat(curves), curves[len(PALETTE) :]
     named = dict(zip(labels, curves[: len(PALETTE)], strict=False))
+    points, rest = pd.concat(curves), curves[len(named) :]
 
     def draw() -> Figure:
         figure, axes = canvas(left=0.9, top=legend_room(len(named) + 1))

@@ -126,7 +126,9 @@ def _ranking(group: Group, home: Path) -> Table:
 
 
 def _run_links(run: Ranked, home: Path) -> list[Cell]:
-    remark = " · ".join(filter(None, [run["model_label"], f"in {_relative(run['path'], home)}"]))
+    remark = " · ".join(
+        filter(None, [run["model_label"], f"folder {_relative(run['path'], home)}"])
+    )
     return [
         Cell(run["label"], "name", remark, _link(run["path"], home)),
         *(

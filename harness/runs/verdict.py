@@ -8,14 +8,11 @@ import pandas as pd
 from harness.data.notes import count, listing
 from harness.runs.wording import (
     Result,
-    format_number,
-    interval,
     needed_names,
     percent,
     reference_label,
     score_phrase,
     score_text,
-    typical_score,
     unbeaten,
 )
 
@@ -284,18 +281,18 @@ def group_result(group: Mapping[str, Any]) -> Result:
 def winner_parts(group: Mapping[str, Any]) -> list[str]:
     """The verdict of a group of compared runs. The first sentence names the winner."""
     winner, result = group["winner"], group_result(group)
-    like, baseline = typical_score(result), winner["references"]["baseline"]
+    score, baseline = winner["score"], winner["references"]["baseline"]
+    low, high = (score_text(result, score[end]) for end in ("low", "high"))
     runs = sum(1 + len(run["same"]) for run in group["runs"])
     verb = "beats" if winner["beats_baseline"] else "is not shown to beat"
     rival = f"the {group['baseline_label']}"
     if not winner["beats_baseline"] and baseline["verdict"] == "better":
         rival = "every predictor that needs no columns"
-    allowing = f", allowing for the choice among {runs} runs" if runs > 1 else ""
+    allowing = f" allowing for the choice among {runs} runs" if runs > 1 else ""
     parts = [
         f"{winner['label']}, with {count(len(winner['selected']), 'column')}, {verb} {rival}.",
-        f"Its predictions {score_phrase(result, winner['score']['value'])} "
-        f"{interval(winner['score'], like, signed=False)}, against "
-        f"{format_number(baseline['value'], like)} for the baseline{allowing}.",
+        f"Its predictions {score_phrase(result, score['value'])}, between {low} and {high}"
+        f"{allowing}, against {score_text(result, baseline['value'])} for the baseline.",
     ]
     if winner["beats_baseline"] and winner["cost"]:
         parts.append(f"Dropping the other columns {_cost_phrase(winner['cost'], result)}.")

@@ -204,7 +204,7 @@ def test_survival_is_drawn_by_risk_group(planted):
         time, end = rng.exponential(np.exp(-table.a)), rng.exponential(3, len(table))
         return {"y": np.minimum(time, end), "seen": (time < end).astype(int)}
 
-    outcome = planted(make, "selector.k=1", "dataset.event=seen")
+    outcome = planted(make, "selector=forest", "selector.k=1", "dataset.event=seen")
     assert "Hazard ratio" in page_of(outcome)
     lines = figures(read_run(outcome.run))["survival"].axes[0].lines
     at_one = {line.get_label(): np.interp(1, *line.get_data()) for line in lines}
@@ -216,7 +216,7 @@ def test_counts_are_drawn_as_rates(planted):
         years = rng.uniform(0.5, 5, len(table))
         return {"years": years, "y": rng.poisson(years * np.exp(table.a))}
 
-    outcome = planted(make, "selector.k=1", "dataset.exposure=years")
+    outcome = planted(make, "selector=forest", "selector.k=1", "dataset.exposure=years")
     assert {"predictions", "concentration"} <= charts_in(page_of(outcome))
     axes = figures(read_run(outcome.run))["predictions"].axes[0]
     assert axes.get_ylabel() == "mean y per years"

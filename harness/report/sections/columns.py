@@ -62,6 +62,7 @@ class _Stories:
         )
         self.tests_need = result["needed"] is not None
         self.clusters = {name: each for each in result["needed"] or () for name in each}
+        self.drops_any = len(self.selected) < result["n_features"]
         self.has_stand_ins = result["format"] > 1
         larger = contenders(run).query(
             f"{len(self.selected)} < n_features < {result['n_features']}"
@@ -95,7 +96,7 @@ class _Stories:
     def _why_kept(self, row: Any) -> list[str]:
         others = row.replacements
         replaced = f"Could be replaced by {listing(others, _MAX_NAMED)}." if others else ""
-        if self.has_stand_ins and not others and not row.keep:
+        if self.has_stand_ins and self.drops_any and not others and not row.keep:
             replaced = "No dropped column is much like it."
         return [replaced, self._twins(row, others)]
 
@@ -108,7 +109,11 @@ class _Stories:
         if row.stage and not reason.startswith(f"{row.stage}:"):
             reason = f"{row.stage}: {reason}"
         joins = self.joins_at.get(row.feature)
+        is_missed = row.feature in self.clusters and self.selected.isdisjoint(
+            self.clusters[row.feature]
+        )
         return [
+            "It tells something of its own, which is part of the cost." if is_missed else "",
             f"{stand_in} stands in for it." if stand_in else "",
             _sentence(reason),
             "No selected column stands in for it." if self.has_stand_ins and not stand_in else "",

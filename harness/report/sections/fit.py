@@ -13,7 +13,7 @@ from harness.runs.wording import Result, direction, format_number, score_text
 
 
 def fit_blocks(result: Result) -> list[Block]:
-    note = "Each fold selected its own columns, on its own training rows."
+    note = "Each fold selected its own columns. The numbers are under The folds, below."
     if not _shows_baseline(result):
         note += f" The {result['baseline_label']} scores the same in every fold, and is not drawn."
     return [

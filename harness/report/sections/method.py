@@ -101,6 +101,7 @@ def _strongest_pair(pair: dict[str, Any]) -> Chart:
         return plots.scatter(pair["x"], pair["y"], *labels)[0]
 
     note = f"{pair['y_name']} was dropped in favour of {pair['x_name']}: r = {pair['r']:.3f}."
+    note += f" {layout.DETAILS} has the points."
     return Chart("collinear_pair", "The strongest collinear pair", draw, note)
 
 
