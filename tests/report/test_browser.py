@@ -155,6 +155,7 @@ def test_each_size_is_stepped_to_and_copied_as_the_file_spells_it(houses, visit)
 
 def test_a_name_and_its_reason_are_seen_together(houses, visit):
     page = visit(houses.run / "report.html")
+    page.click("[type=search]")
     page.find("[type=search]").send_keys("rooms")
     assert page.column(1)[0] == "rooms"
     assert page.column(4)[0].startswith("living area stands in for it.")

@@ -93,8 +93,10 @@ function enableFeatureTable(section) {
     const query = find("input").value.trim().toLowerCase();
     const matches = (value) => typeof value === "string" && value.toLowerCase().includes(query);
     // A column's own row comes before those that only mention it.
-    const named = rows.filter((row) => matches(row[NAME]));
-    const found = named.concat(rows.filter((row) => !matches(row[NAME]) && row.some(matches)));
+    const isOwn = (row) => matches(row[NAME]) || row[STATUS] === query;
+    const isStatus = rows.some((row) => row[STATUS] === query);
+    const mentions = (row) => !isStatus && !isOwn(row) && row.some(matches);
+    const found = rows.filter(isOwn).concat(rows.filter(mentions));
     find("tbody").replaceChildren(...found.slice(0, shown).map(tableRow));
     find(".more").hidden = found.length <= shown;
     const counts = [found.length, rows.length].map((count) => count.toLocaleString("en"));
