@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import betainccinv
+from scipy.special import fdtri
 
 from harness.data.folds import Rows
 from harness.data.layout import Layout
-from harness.data.target import Target
+from harness.data.target import Survival, Target
 from harness.needed.clusters import Tree
 from harness.needed.sample import MAX_ROWS, Sample
 from harness.needed.screening import screened
@@ -17,7 +17,6 @@ from harness.needed.similarity import Spans, affordable_rows
 
 FDR = 0.1
 _MIN_UNITS = 3
-_UNIT_NAMES = {"shuffled": "rows", "groups": "groups", "time": "independent parts of the series"}
 # A cluster whose q-value must exceed this is not worth the full test, and gets 1.
 _MAX_Q_VALUE = 0.5
 # Where only a column that explains more than this could be shown, rows are too few.
@@ -35,9 +34,7 @@ class Needed:
     p_values: np.ndarray
     q_values: np.ndarray
     leads: np.ndarray  # the member of each cluster that shows the most
-    hypotheses: int
-    units: int
-    unit_name: str
+    shortage: str  # why little could be shown, if rows are few
     remarks: list[str]
 
     def clusters(self, fdr: float) -> list[np.ndarray]:
@@ -48,17 +45,8 @@ class Needed:
 
     def note(self, fdr: float) -> str:
         """What limits the answer, or nothing."""
-        return " ".join(filter(None, [self._shortage(fdr), *self.remarks]))
-
-    def _shortage(self, fdr: float) -> str:
-        if not self.hypotheses or self.clusters(fdr):
-            return ""
-        level, units = fdr / self.hypotheses / 4, f"{self.units:,} {self.unit_name}"
-        if 0.5 ** (self.units - 1) > level:
-            return f"{units} are too few to show that any column is needed."
-        if betainccinv(0.5, (self.units - 1) / 2, level) > _MAX_DETECTABLE_SHARE:
-            return f"{units} are too few to show any but a very strong column to be needed."
-        return ""
+        shortage = "" if (self.q_values <= fdr).any() else self.shortage
+        return " ".join(filter(None, [shortage, *self.remarks]))
 
 
 def find_needed(
@@ -107,9 +95,7 @@ def find_needed(
         p_values=p_values,
         q_values=q_values,
         leads=number >= 0,
-        hypotheses=hypotheses,
-        units=sample.n_units,
-        unit_name=_UNIT_NAMES[rows.scheme],
+        shortage=_shortage(sample, rows.scheme, fdr / hypotheses) if len(free) else "",
         remarks=remarks,
     )
 
@@ -123,3 +109,22 @@ def _tested(
     for at in np.flatnonzero(tree.q_values(bounds, hypotheses) <= max(fdr, _MAX_Q_VALUE)):
         p_values[at], leaders[at] = model.test(tree.members[at])
     return p_values, leaders
+
+
+def _shortage(sample: Sample, scheme: str, level: float) -> str:
+    """Says so if a lone column must explain much of the target to reach the p-value `level`."""
+    target, units = sample.target, sample.n_units
+    # What there is of each thing that can run short, and how many ordinary rows that is worth.
+    supplies = [(sample.size, f"{len(sample.rows):,} rows")]
+    if scheme == "groups":
+        supplies.append((units, f"{units:,} groups"))
+    if isinstance(target, Survival):
+        supplies.append((events := int(target.event.sum()), f"{events:,} events"))
+    if target.n_classes:
+        others = len(sample.rows) - int(np.bincount(target.values).max())
+        supplies.append((4 * others, f"{others:,} rows outside the commonest class"))
+    worth, supply = min(supplies)
+    needs = fdtri(1, max(1, min(units, worth) - 1), 1 - level / 4)
+    if needs / (needs + worth) <= _MAX_DETECTABLE_SHARE:
+        return ""
+    return f"{supply} are too few to show any but a very strong column to be needed."

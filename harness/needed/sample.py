@@ -65,9 +65,13 @@ class Sample:
         entity = None if rows.entity is None else Grouping.of(rows.entity[taken])
         return cls(taken, target.take(taken), *_in_time(unit, entity))
 
+    @cached_property
+    def size(self) -> int:
+        return round(effective_size(self.target))
+
     @property
     def freedom(self) -> int:
-        return len(self.rows) - self.strata.count
+        return self.size - self.strata.count
 
     @property
     def n_units(self) -> int:
@@ -117,6 +121,18 @@ class Sample:
                 excess = (units.sums(vectors) ** 2).sum(axis=1) - 1
                 effects[at] = excess.clip(0) / np.sqrt(others)
         return effects
+
+
+def effective_size(target: Target, unit: np.ndarray | None = None) -> float:
+    """Kish's effective number of rows under the weights, or of `unit`s with their rows' weights.
+
+    An exposure makes a row more precise, not just more important, so it costs nothing here.
+    """
+    weights = target.row_weights
+    if isinstance(target, Counts) and target.exposure is not None:
+        weights = weights / target.exposure
+    weights = (weights if unit is None else np.bincount(unit, weights)) / weights.max()
+    return float(weights.sum() ** 2 / (weights @ weights))
 
 
 def _linearised(target: Survival, risk: np.ndarray) -> np.ndarray:

@@ -204,13 +204,16 @@ def _robust(
     """
     slope = direction @ residual
     scores, leverage = units.sums(direction * np.array([residual - slope * direction, direction]))
+    if leverage.max() > 1 - MIN_LEFT:
+        return 1.0
+    # The share of the scores' variance that fitting the other terms has left in the residuals.
     if units.count == len(residual):
-        kept = fit.freedom / len(residual)
+        kept = fit.freedom / fit.terms.sample.size
     else:
         shared = fit.solve(units.sums(fit.terms.vectors[fit.chosen] * direction), transposed=True)
         kept = max(0.0, 1 - (shared**2).sum())
-    variance = (scores**2 / (1 - leverage).clip(MIN_LEFT)).sum()
-    freedom = min(1 / (leverage @ leverage), units.count - 1)
-    if leverage.max() > 1 - MIN_LEFT:
-        return 1.0
+    variance = (scores**2 / (1 - leverage)).sum()
+    # For a level of m rows, this gives Welch's m - 1.
+    crossed = leverage**2 / (1 - leverage)
+    freedom = 1 / (leverage @ leverage + crossed.sum() ** 2 - crossed @ crossed)
     return float(fdtrc(terms, freedom, kept * slope**2 / max(variance, 1e-300) / terms))

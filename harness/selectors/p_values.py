@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import false_discovery_control
 
-from harness.data.target import Counts
+from harness.needed.sample import effective_size
 from harness.selectors.base import ScoreSelector
 from harness.selectors.problem import Problem
 from harness.selectors.selection import Selection
@@ -32,16 +32,6 @@ class PValueSelector(ScoreSelector):
 
 
 def effective_rows(problem: Problem) -> float:
-    """Kish's effective sample size, which counts a row and its duplicates as one heavier row.
-
-    An exposure makes a row more precise, not just more important, so it costs nothing here.
-    """
-    target = problem.target
-    weights = target.row_weights
-    if isinstance(target, Counts) and target.exposure is not None:
-        weights = weights / target.exposure
-    weights = (
-        np.bincount(problem.rows.unit, weights) if problem.rows.scheme == "shuffled" else weights
-    )
-    weights = weights / weights.max()
-    return float(weights.sum() ** 2 / (weights @ weights))
+    """With a row and its duplicates counted as one heavier row."""
+    is_shuffled = problem.rows.scheme == "shuffled"
+    return effective_size(problem.target, problem.rows.unit if is_shuffled else None)
