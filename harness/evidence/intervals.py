@@ -10,6 +10,7 @@ from harness.evidence.resampling import Bootstrap, Draws
 
 ROUNDING = 1e-10
 _Z = float(ndtri(0.975))
+_Z_OF_LUCK = float(ndtri(0.99))  # stricter than 95%, since several candidates have their try
 # Among folds that train each other, a pair of rows enters twice, and a bootstrap sees it once.
 _PAIRS_TWICE = np.sqrt(2)
 
@@ -37,18 +38,17 @@ def gains(
     """Each candidate's gain over a simpler predictor, with intervals that all hold at once."""
     metric, rows = bootstrap.metric, bootstrap.rows
     difference = _difference(candidates, reference)
-    gain, standardised = difference.plain, _standardised(difference)
+    gain = difference.plain
     # Under a loss, fitting noise costs more than the shared rows can seem to gain.
     shared = _PAIRS_TWICE if rows.train_each_other and not metric.is_loss else 1.0
     # In time, each fold has its own model and origin, so the folds at least are separate trials.
     error = _standard_errors(bootstrap, difference, fewest=rows.folds)
-    margin = shared * np.quantile(np.abs(standardised).max(axis=1), 0.95) * error
+    margin = shared * _joint_critical(difference) * error
     low = gain - margin
     if metric.judges_ranks and featureless:
         # A few rare rows may all rank high by luck, and then no resample shows any spread.
-        critical = max(np.quantile(standardised.max(axis=1), 0.95), ndtri(0.95))
         random = bootstrap.random_rankings
-        beyond = candidates.plain - random.mean() - shared * critical * random.std()
+        beyond = candidates.plain - random.mean() - shared * _Z_OF_LUCK * random.std()
         low = np.where(beyond <= 0, np.minimum(low, beyond), low)
     return Intervals(gain, low, gain + margin)
 
@@ -70,7 +70,7 @@ def differences(
 def joint_differences(bootstrap: Bootstrap, candidates: Draws, reference: Draws) -> Intervals:
     """Each candidate's gain over a rival model, with intervals that all hold at once."""
     difference = _difference(candidates, reference)
-    critical = np.quantile(np.abs(_standardised(difference)).max(axis=1), 0.95)
+    critical = _joint_critical(difference)
     shared = _PAIRS_TWICE if bootstrap.rows.folds > 1 else 1.0
     gain, margin = difference.plain, shared * critical * _standard_errors(bootstrap, difference)
     return Intervals(gain, gain - margin, gain + margin)
@@ -103,20 +103,20 @@ def score_margins(
 
 def _standard_errors(bootstrap: Bootstrap, draws: Draws, fewest: int = 1) -> np.ndarray:
     """The bootstrap's, scaled so that normal critical values allow for few or dependent units."""
-    units = max(2.0, bootstrap.effective_units)
-    variance = np.mean(draws.errors**2, axis=0) * units / (units - 1)
-    freedom = np.full(len(variance), units - 1)
+    units = np.full(len(draws.plain), max(2.0, bootstrap.effective_units))
+    variance = np.mean(draws.errors**2, axis=0)
     if bootstrap.rows.in_time:
-        inflation = _serial_inflation(draws.influence).clip(max=max(1.0, units / fewest))
-        # With one degree of freedom, t is Cauchy's, and its interval says nothing.
-        variance, freedom = variance * inflation, np.maximum(units / inflation - 1, 2.0)
-    return np.sqrt(variance) * stdtrit(freedom, 0.975) / _Z
+        inflation = np.minimum(_serial_inflation(draws.influence), np.maximum(1.0, units / fewest))
+        # On fewer than three units, t is Cauchy's distribution, whose interval says nothing.
+        variance, units = variance * inflation, np.maximum(units / inflation, 3.0)
+    return np.sqrt(variance * units / (units - 1)) * stdtrit(units - 1, 0.975) / _Z
 
 
-def _standardised(draws: Draws) -> np.ndarray:
+def _joint_critical(draws: Draws) -> float:
+    """What the largest standardised error of any candidate stays under in 95% of resamples."""
     errors = draws.errors
     spread = np.sqrt(np.mean(errors**2, axis=0))
-    return errors / np.where(spread, spread, np.inf)
+    return float(np.quantile(np.abs(errors / np.where(spread, spread, np.inf)).max(axis=1), 0.95))
 
 
 def _serial_inflation(influence: np.ndarray) -> np.ndarray:

@@ -127,7 +127,7 @@ class Metric(ABC):
         """The signed scores of ranking the rows' units at random, several times."""
         rng, classes = np.random.default_rng(0), tally.target.n_classes
         # The more rows, the less luck can give, and the fewer rankings are needed to tell.
-        count, scores = int(np.clip(_RANKED_ROWS // len(unit), 5, 200)), []
+        count, scores = int(np.clip(_RANKED_ROWS // len(unit), 5, 1000)), []
         for part in blocks(count, len(unit) * max(1, classes), cells=1 << 21):
             size = part.stop - part.start, unit.max() + 1
             guesses = rng.dirichlet(np.ones(classes), size) if classes else rng.random(size)
