@@ -7,14 +7,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from harness.evidence.baselines import TRIVIAL
+from harness.evidence.baselines import ALL_FEATURES, KEPT_ONLY, TRIVIAL
 from harness.evidence.forecasts import FORECAST_LABELS
 from harness.evidence.intervals import Intervals, are_same, differences, gains, score_margins
+from harness.evidence.luck import lucky_gains
 from harness.evidence.metrics import Metric
 from harness.evidence.picking import TOLERANCE, Choice, optimism, smallest_within
 from harness.evidence.resampling import Bootstrap, Draws, ScoredRows
 
-ALL_FEATURES, KEPT_ONLY = "all_features", "kept_only"
 # A reference whose error is this many times the baseline's has blown up: anything beats it.
 _BLOWN_UP = 1.5
 
@@ -72,10 +72,15 @@ class Assessment:
         candidates: Their scores.
         references: The scores of the featureless predictors and, if known, of `all_features` and
             `kept_only`. Each of these two may hold several models, of which the best counts.
+        lucky: For some references, which candidates' gains over it must not count.
     """
 
     def __init__(
-        self, bootstrap: Bootstrap, candidates: Draws, references: Mapping[str, Draws]
+        self,
+        bootstrap: Bootstrap,
+        candidates: Draws,
+        references: Mapping[str, Draws],
+        lucky: Mapping[str, np.ndarray],
     ) -> None:
         self.bootstrap, self.candidates, self.metric = bootstrap, candidates, bootstrap.metric
         self._models = dict(references)
@@ -83,10 +88,12 @@ class Assessment:
         floor = self.metric.chance(bootstrap.rows.target)
         self.references["baseline"] = self.references["baseline"].at_least(floor)
         self._gains = {
-            name: gains(bootstrap, candidates, each, featureless=name in TRIVIAL)
+            name: gains(bootstrap, candidates, each)
             for name, each in self.references.items()
             if name in (*TRIVIAL, KEPT_ONLY)
         }
+        for name, which in lucky.items():
+            self._gains[name] = self._gains[name].reaching_zero(which)
         trivial = [name for name in references if name in TRIVIAL]
         self.rival = max(trivial, key=lambda name: self.references[name].plain[0])
         # A forecast that is far off in one fold is beaten by much, but with a wide interval.
@@ -103,12 +110,17 @@ class Assessment:
         metric: Metric,
         rows: ScoredRows,
         candidates: Sequence[np.ndarray],
-        references: Mapping[str, np.ndarray],
+        references: Mapping[str, np.ndarray | Sequence[np.ndarray]],
     ) -> Self:
-        """From predictions. Of the `references`, those under other names are ignored."""
+        """From predictions, or a list with each model's. Other `references` are ignored."""
         bootstrap, known = Bootstrap(metric, rows), (*TRIVIAL, ALL_FEATURES, KEPT_ONLY)
-        drawn = {name: bootstrap.draws([p]) for name, p in references.items() if name in known}
-        return cls(bootstrap, bootstrap.draws(candidates), drawn)
+        models = {
+            name: [each] if isinstance(each, np.ndarray) else each
+            for name, each in references.items()
+            if name in known and len(each)
+        }
+        own, drawn = bootstrap.draws(candidates), {n: bootstrap.draws(m) for n, m in models.items()}
+        return cls(bootstrap, own, drawn, lucky_gains(bootstrap, own, drawn, candidates, models))
 
     def better(self, name: str) -> int:
         """Which of a reference's models scores best."""

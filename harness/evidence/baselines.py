@@ -7,6 +7,7 @@ from harness.data.target import Target
 from harness.evidence.forecasts import FORECAST_LABELS, forecasts
 from harness.evidence.metrics import Metric
 
+ALL_FEATURES, KEPT_ONLY = "all_features", "kept_only"
 TRIVIAL = ("baseline", "mean", "constant", *FORECAST_LABELS)
 
 

@@ -10,9 +10,8 @@ from harness.evidence.resampling import Bootstrap, Draws
 
 ROUNDING = 1e-10
 _Z = float(ndtri(0.975))
-_Z_OF_LUCK = float(ndtri(0.99))  # stricter than 95%, since several candidates have their try
 # Among folds that train each other, a pair of rows enters twice, and a bootstrap sees it once.
-_PAIRS_TWICE = np.sqrt(2)
+PAIRS_TWICE = np.sqrt(2)
 
 
 @dataclass(frozen=True)
@@ -26,31 +25,22 @@ class Intervals:
     def __neg__(self) -> "Intervals":
         return Intervals(0.0 - self.value, 0.0 - self.high, 0.0 - self.low)
 
+    def reaching_zero(self, which: np.ndarray) -> "Intervals":
+        return Intervals(self.value, np.where(which, np.minimum(self.low, 0), self.low), self.high)
+
     @classmethod
     def least(cls, parts: Sequence["Intervals"]) -> "Intervals":
         """Of the smallest of several quantities: it is above 0 only if all of them are."""
         return cls(*np.min([(each.value, each.low, each.high) for each in parts], axis=0))
 
 
-def gains(
-    bootstrap: Bootstrap, candidates: Draws, reference: Draws, featureless: bool
-) -> Intervals:
+def gains(bootstrap: Bootstrap, candidates: Draws, reference: Draws) -> Intervals:
     """Each candidate's gain over a simpler predictor, with intervals that all hold at once."""
-    metric, rows = bootstrap.metric, bootstrap.rows
-    difference = _difference(candidates, reference)
-    gain = difference.plain
-    # Under a loss, fitting noise costs more than the shared rows can seem to gain.
-    shared = _PAIRS_TWICE if rows.train_each_other and not metric.is_loss else 1.0
+    rows = bootstrap.rows
+    # Under a loss, fitting noise costs more than the shared rows seem to gain; but see `luck`.
+    shared = rows.train_each_other and not bootstrap.metric.is_loss
     # In time, each fold has its own model and origin, so the folds at least are separate trials.
-    error = _standard_errors(bootstrap, difference, fewest=rows.folds)
-    margin = shared * _joint_critical(difference) * error
-    low = gain - margin
-    if metric.judges_ranks and featureless:
-        # A few rare rows may all rank high by luck, and then no resample shows any spread.
-        random = bootstrap.random_rankings
-        beyond = candidates.plain - random.mean() - shared * _Z_OF_LUCK * random.std()
-        low = np.where(beyond <= 0, np.minimum(low, beyond), low)
-    return Intervals(gain, low, gain + margin)
+    return _jointly(bootstrap, _difference(candidates, reference), shared, fewest=rows.folds)
 
 
 def differences(
@@ -58,35 +48,29 @@ def differences(
 ) -> Intervals:
     """Each candidate's gain over another fitted model, less its `optimism` if it was picked."""
     difference, folds = _difference(candidates, reference), bootstrap.rows.folds
-    gain, margin = difference.plain, _Z * _standard_errors(bootstrap, difference)
+    gain, margin = difference.plain, _Z * standard_errors(bootstrap, difference)
     if folds == 1:
         return Intervals(gain, gain - margin, gain + margin)
     # A gain may be the other model's overfit, which falls as 1/n when all rows train it.
     bias = np.maximum(gain / folds, max(optimism, 0.0))
-    low, high = gain - _PAIRS_TWICE * margin - bias, gain + _PAIRS_TWICE * margin
+    low, high = gain - PAIRS_TWICE * margin - bias, gain + PAIRS_TWICE * margin
     return Intervals(np.minimum(gain - optimism, high), low, high)
 
 
 def joint_differences(bootstrap: Bootstrap, candidates: Draws, reference: Draws) -> Intervals:
     """Each candidate's gain over a rival model, with intervals that all hold at once."""
-    difference = _difference(candidates, reference)
-    critical = _joint_critical(difference)
-    shared = _PAIRS_TWICE if bootstrap.rows.folds > 1 else 1.0
-    gain, margin = difference.plain, shared * critical * _standard_errors(bootstrap, difference)
-    return Intervals(gain, gain - margin, gain + margin)
+    return _jointly(bootstrap, _difference(candidates, reference), bootstrap.rows.folds > 1)
 
 
 def score_margins(
     bootstrap: Bootstrap, candidate: Draws, all_features: Draws | None
 ) -> tuple[float, float]:
     """How far below and above one candidate's signed score its model's true one may lie."""
-    error = float(_standard_errors(bootstrap, candidate)[0])
+    error = float(standard_errors(bootstrap, candidate)[0])
     if bootstrap.rows.folds > 1:
         # The part of the variance that depends on the training rows counts twice. How much the
         # model differs from another good one stands in for it; without one, all of it counts.
-        other = (
-            all_features and _standard_errors(bootstrap, _difference(candidate, all_features))[0]
-        )
+        other = all_features and standard_errors(bootstrap, _difference(candidate, all_features))[0]
         error = float(np.hypot(error, min(error, other or error)))
     below = above = _Z * error
     influence = candidate.influence[:, 0]
@@ -101,7 +85,7 @@ def score_margins(
     return below, above
 
 
-def _standard_errors(bootstrap: Bootstrap, draws: Draws, fewest: int = 1) -> np.ndarray:
+def standard_errors(bootstrap: Bootstrap, draws: Draws, fewest: int = 1) -> np.ndarray:
     """The bootstrap's, scaled so that normal critical values allow for few or dependent units."""
     units = np.full(len(draws.plain), max(2.0, bootstrap.effective_units))
     variance = np.mean(draws.errors**2, axis=0)
@@ -112,11 +96,13 @@ def _standard_errors(bootstrap: Bootstrap, draws: Draws, fewest: int = 1) -> np.
     return np.sqrt(variance * units / (units - 1)) * stdtrit(units - 1, 0.975) / _Z
 
 
-def _joint_critical(draws: Draws) -> float:
-    """What the largest standardised error of any candidate stays under in 95% of resamples."""
-    errors = draws.errors
+def _jointly(bootstrap: Bootstrap, gain: Draws, shared: bool, fewest: int = 1) -> Intervals:
+    """By what the largest standardised error of any candidate stays under in 95% of resamples."""
+    errors = gain.errors
     spread = np.sqrt(np.mean(errors**2, axis=0))
-    return float(np.quantile(np.abs(errors / np.where(spread, spread, np.inf)).max(axis=1), 0.95))
+    critical = np.quantile(np.abs(errors / np.where(spread, spread, np.inf)).max(axis=1), 0.95)
+    margin = critical * (PAIRS_TWICE if shared else 1) * standard_errors(bootstrap, gain, fewest)
+    return Intervals(gain.plain, gain.plain - margin, gain.plain + margin)
 
 
 def _serial_inflation(influence: np.ndarray) -> np.ndarray:

@@ -18,7 +18,6 @@ def record(bootstrap: Bootstrap, draws: Mapping[str, Draws]) -> dict[str, Any]:
     metric, others = bootstrap.metric, bootstrap.units - 1
     return {
         "metric": {name: getattr(metric, name) for name in _PROPERTIES},
-        "random_rankings": bootstrap.random_rankings.tolist() if metric.judges_ranks else [],
         "values": {
             name: (metric.sign * (each.plain + others * each.influence[:, 0])).tolist()
             for name, each in draws.items()
@@ -38,13 +37,9 @@ class Recorded(Metric):
     def __init__(self, saved: Mapping[str, Any]) -> None:
         vars(self).update({name: saved["metric"][name] for name in _PROPERTIES})
         self.values = {name: np.array(each, float) for name, each in saved["values"].items()}
-        self._random = np.array(saved["random_rankings"], float)
 
     def sums(self, tally: Tally, predictions: np.ndarray) -> Sums:
         return predictions[..., None], np.ones((1, tally.n_units, 1))
-
-    def random_rankings(self, tally: Tally, unit: np.ndarray) -> np.ndarray:
-        return self._random
 
     def leverage(self, target: Target) -> np.ndarray:
         return class_balanced(target) if target.n_classes else target.row_weights

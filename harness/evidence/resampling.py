@@ -126,10 +126,6 @@ class Bootstrap:
         return Draws(scores[0], scores[1 : RESAMPLES + 1], scores[RESAMPLES + 1 :], without)
 
     @cached_property
-    def random_rankings(self) -> np.ndarray:
-        return self.metric.random_rankings(self.rows.tally, self.rows.unit)
-
-    @cached_property
     def effective_units(self) -> float:
         """How many equal units would estimate a variance as well as these do.
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from harness.evidence.assessment import ALL_FEATURES, KEPT_ONLY, Assessment, verdict
-from harness.evidence.baselines import TRIVIAL
+from harness.evidence.assessment import Assessment, verdict
+from harness.evidence.baselines import ALL_FEATURES, KEPT_ONLY, TRIVIAL
 from harness.evidence.intervals import joint_differences
 from harness.evidence.metrics import METRICS
 from harness.evidence.picking import TOLERANCE
@@ -41,6 +41,7 @@ class _Member:
     keys: list[str]  # equal for candidates with the same features and predictions
     draws: Draws
     references: dict[str, Draws]
+    verdicts: pd.DataFrame  # the run's own, for the same candidates
     picked: int
     rank: tuple[float, int]
 
@@ -58,6 +59,7 @@ class _Member:
             [digest(sorted(s["features"]), p) for s, p in zip(subsets, own, strict=True)],
             bootstrap.draws(own),
             {name: bootstrap.draws([each]) for name, each in said.items() if name in known},
+            table.filter(["beats_baseline", "adds_to_kept"]),
             [each["candidate"] for each in subsets].index(result["candidate"]),
             (-bootstrap.metric.sign * result["score"]["value"], len(result["selected"])),
         )
@@ -128,7 +130,12 @@ def _group(bootstrap: Bootstrap, members: list[_Member], reason: str) -> Group:
         [pooled[at] for at in distinct],
         Draws.join([m.draws for m in members])[distinct],
     )
-    assessment = Assessment(bootstrap, draws, _references(members))
+    references = _references(members)
+    # What a run put down to luck does not count here either.
+    lost = ~pd.concat([member.verdicts for member in members]).iloc[distinct].eq(True)
+    columns = {"baseline": "beats_baseline", KEPT_ONLY: "adds_to_kept"}
+    lucky = {n: lost[c].to_numpy() for n, c in columns.items() if n in references and c in lost}
+    assessment = Assessment(bootstrap, draws, references, lucky)
     tolerance = TOLERANCE if first["tolerance"] is None else first["tolerance"]
     sizes = np.array([each["n_features"] for each in subsets])
     choice = assessment.choose(sizes, first["pick"], tolerance)

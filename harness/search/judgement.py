@@ -12,7 +12,7 @@ from harness.evidence.baselines import trivial_predictions
 from harness.evidence.metrics import METRICS, Metric, Tally
 from harness.evidence.picking import Choice
 from harness.evidence.recorded import record
-from harness.evidence.resampling import Bootstrap, Draws, ScoredRows
+from harness.evidence.resampling import ScoredRows
 from harness.evidence.stability import stability
 
 Models = Mapping[str, Sequence[np.ndarray]]
@@ -45,9 +45,9 @@ class Judgement:
         self.rows = ScoredRows.of(target, rows, splits, repeats)
         guesses = [trivial_predictions(metric, target, rows, each) for each in splits]
         self.trivial = {name: np.concatenate([g[name] for g in guesses]) for name in guesses[0]}
-        self._bootstrap = Bootstrap(metric, self.rows)
-        drawn = self._draws({name: [each] for name, each in self.trivial.items()} | {**references})
-        self.assessment = Assessment(self._bootstrap, self._bootstrap.draws(predictions), drawn)
+        self.assessment = Assessment.of(
+            metric, self.rows, predictions, {**self.trivial, **references}
+        )
 
     def better(self, name: str) -> int:
         """Which of a reference's model families scores best."""
@@ -61,7 +61,9 @@ class Judgement:
 
     def headline(self, choice: Choice, others: Models, all_stay: bool, corrected: bool) -> Headline:
         """Each of the `others` scores the mean of its models. A holdout needs no correction."""
-        drawn = {name: each.mean() for name, each in self._draws(others).items()}
+        drawn = {
+            name: self.assessment.bootstrap.draws(each).mean() for name, each in others.items()
+        }
         picks = choice.picked_in_resamples if corrected else None
         return self.assessment.headline(choice.picked, picks, drawn, all_stay)
 
@@ -96,7 +98,4 @@ class Judgement:
         if self.metric.name in METRICS:
             return None
         candidates = {name: self.assessment.candidates[[at]] for at, name in enumerate(names)}
-        return record(self._bootstrap, self.assessment.references | candidates)
-
-    def _draws(self, models: Models) -> dict[str, Draws]:
-        return {name: self._bootstrap.draws(each) for name, each in models.items() if len(each)}
+        return record(self.assessment.bootstrap, self.assessment.references | candidates)

@@ -5,6 +5,7 @@ from scipy.signal import lfilter
 
 from harness.data.target import Target
 from harness.evidence.intervals import differences, gains
+from harness.evidence.luck import random_rankings
 from harness.evidence.metrics import METRICS, Tally, metric_for
 from harness.evidence.recorded import Recorded, record
 from harness.evidence.resampling import Bootstrap, ScoredRows
@@ -57,20 +58,19 @@ def test_unequal_units_and_rare_classes_count_as_fewer():
 
 
 def test_random_rankings_spread_as_mann_and_whitney_say():
-    scores = Bootstrap(METRICS["roc_auc"], holdout(Target.of(np.arange(200) < 8))).random_rankings
-    assert scores.std() == pytest.approx(np.sqrt(201 / (12 * 8 * 192)), rel=0.12)
+    scores = random_rankings(Bootstrap(METRICS["roc_auc"], holdout(Target.of(np.arange(200) < 8))))
+    assert scores.std() == pytest.approx(np.sqrt(201 / (12 * 8 * 192)), rel=0.06)
 
 
 def test_gains_in_time_allow_for_blocks_that_resemble_each_other():
-    rng, wins = np.random.default_rng(0), {True: 0, False: 0}
-    y, zeros = Target(np.full(60, 10.0)), np.zeros(60)
-    for _ in range(100):
-        wandering = lfilter([0.3], [1, -0.7], rng.normal(size=60))
-        for in_time in wins:
-            bootstrap = Bootstrap(METRICS["mae"], holdout(y, in_time=in_time))
-            found = gains(bootstrap, bootstrap.draws([wandering]), bootstrap.draws([zeros]), True)
-            wins[in_time] += found.low[0] > 0
-    assert wins[True] <= 5 < 12 <= wins[False]
+    wandering = lfilter([0.3], [1, -0.7], np.random.default_rng(0).normal(size=(800, 60)))
+
+    def false_wins(in_time):
+        bootstrap = Bootstrap(METRICS["mae"], holdout(Target(np.full(60, 10.0)), in_time=in_time))
+        draws, zeros = bootstrap.draws(wandering), bootstrap.draws([np.zeros(60)])
+        return np.mean([gains(bootstrap, draws[[at]], zeros).low[0] > 0 for at in range(800)])
+
+    assert false_wins(in_time=True) <= 0.05 < 0.15 <= false_wins(in_time=False)
 
 
 def test_a_record_gives_the_same_resamples_without_the_metric():

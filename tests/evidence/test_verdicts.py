@@ -10,6 +10,7 @@ from harness.data.folds import Rows
 from harness.data.target import Target
 from harness.evidence.metrics import METRICS
 from harness.evidence.picking import smallest_within
+from harness.models import Logistic
 from harness.runs.comparison import compare, comparison_table
 from harness.runs.reading import read_run
 from harness.search.judgement import Judgement
@@ -87,6 +88,12 @@ def test_with_a_rare_class_the_band_and_the_verdict_agree(metric):
 def test_a_handful_of_rare_rows_that_rank_high_by_luck_rarely_win():
     tables = (np.random.default_rng(seed).normal(size=(200, 30)) for seed in range(40))
     assert sum(searched(X, np.arange(200) < 4, k=[1, 3, 9]).beats_baseline_ for X in tables) <= 1
+
+
+def test_a_shrunk_model_rarely_wins_on_noise():
+    tables = (planted([0], rows=100, columns=10, seed=seed) for seed in range(60))
+    searches = (searched(X, y > 0, model=Logistic(alpha=1e3), metric="log_loss") for X, y in tables)
+    assert sum(each.candidates_["beats_baseline"].any() for each in searches) <= 0.05 * 60
 
 
 def test_no_subset_of_wide_noise_beats_the_baseline():

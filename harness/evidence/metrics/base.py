@@ -11,11 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from harness.data.columns import blocks
 from harness.data.target import Target
 
 Sums = tuple[np.ndarray, ...]
-_RANKED_ROWS = 500_000
 
 
 @dataclass(frozen=True)
@@ -122,17 +120,6 @@ class Metric(ABC):
     def chance(self, target: Target) -> float:
         """The signed score of guessing labels at random, below which no baseline may fall."""
         return -np.inf
-
-    def random_rankings(self, tally: Tally, unit: np.ndarray) -> np.ndarray:
-        """The signed scores of ranking the rows' units at random, several times."""
-        rng, classes = np.random.default_rng(0), tally.target.n_classes
-        # The more rows, the less luck can give, and the fewer rankings are needed to tell.
-        count, scores = int(np.clip(_RANKED_ROWS // len(unit), 5, 1000)), []
-        for part in blocks(count, len(unit) * max(1, classes), cells=1 << 21):
-            size = part.stop - part.start, unit.max() + 1
-            guesses = rng.dirichlet(np.ones(classes), size) if classes else rng.random(size)
-            scores.append(self.signed_scores(tally, guesses[:, unit]))
-        return np.concatenate(scores)
 
     def leverage(self, target: Target) -> np.ndarray:
         """How much each row counts in the score, up to a factor."""
