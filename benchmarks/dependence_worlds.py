@@ -141,11 +141,12 @@ def searched(world: DependentWorld, seed: int, model: Any) -> tuple[SubsetSearch
 def trial(world: DependentWorld, seed: int, model: Any) -> tuple[dict[str, Any], pd.DataFrame]:
     null, is_found = searched(replace(world, signal=0), seed, model)
     search, _ = searched(world, seed, model)
-    candidates = search.candidates_.set_index("size")
+    candidates = search.candidates_.set_index("n_features")
     row = {"found": is_found, "false win": null.candidates_["beats_baseline"].any()}
     row |= {"power": search.beats_baseline_, "size": len(search.selected_)}
-    for name, estimate in (("score", search.score_), ("cost", search.cost_ or {})):
-        row |= {f"{name} {end}": estimate.get(end, np.nan) for end in ("low", "high")}
+    headline = search.findings_.summary.headline
+    for name, estimate in (("score", headline.score), ("cost", headline.cost)):
+        row |= {f"{name} {end}": getattr(estimate, end, np.nan) for end in ("low", "high")}
     return row, candidates[["score", "cost"]]
 
 
@@ -157,7 +158,7 @@ def rates(world: DependentWorld, seeds: range, model: Any, jobs: int) -> list[fl
     """
     done = joblib.Parallel(jobs)(joblib.delayed(trial)(world, seed, model) for seed in seeds)
     trials = pd.DataFrame([row for row, _ in done])
-    truth = pd.concat([each for _, each in done]).groupby("size").mean().reindex(trials["size"])
+    truth = pd.concat([each for _, each in done]).groupby("n_features").mean().reindex(trials["size"])
     found = trials[["found", "false win", "power"]].astype(float).mean().tolist()
     for name in ("score", "cost"):
         low, high, true = trials[f"{name} low"], trials[f"{name} high"], truth[name].to_numpy()

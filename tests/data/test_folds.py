@@ -1,4 +1,7 @@
+import warnings
+
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -54,3 +57,33 @@ def test_copies_in_two_groups_join_them():
 def test_too_few_groups_are_refused():
     with pytest.raises(InputError, match=r"validation\.folds=5 needs more than the 3 groups"):
         Rows.of(30, groups=np.arange(30) % 3).folds(Target(np.zeros(30)), 5, 0)
+
+
+def test_a_panel_runs_forward_and_is_resampled_in_whole_periods():
+    entity, period = np.divmod(np.random.default_rng(0).permutation(400), 40)
+    rows = Rows.of(400, groups=entity, time=period)
+    folds = rows.folds(Target(np.zeros(400)), 5, 0)
+    assert all(period[split.train].max() < period[split.test].min() for split in folds)
+    assert rows.take(folds[2].train).entity.tolist() == entity[folds[2].train].tolist()
+    units = pd.Series(rows.resampling_units(np.arange(400)))
+    assert (units.nunique(), units.groupby(period).nunique().max()) == (6, 1)
+
+
+@pytest.mark.parametrize(
+    ("times", "periods"),
+    [
+        (pd.bdate_range("2024-01-04", periods=5), [0, 1, 4, 5, 6]),
+        (pd.date_range("2024", periods=6, freq="MS").delete(3), [0, 1, 2, 4, 5]),
+        (pd.Timestamp("2024") + pd.to_timedelta([9, 11, 40, 47, 80], unit="h"), [0, 0, 1, 1, 3]),
+        ([1995, 1980, 1985, 2000, 1980], [3, 0, 1, 4, 0]),
+    ],
+)
+def test_periods_keep_the_gaps(times, periods):
+    assert Rows.of(5, time=times).period.tolist() == periods
+
+
+def test_rare_classes_are_spread_without_touching_the_warning_filters():
+    y, filters = np.repeat([0, 1], [47, 3]), list(warnings.filters)
+    folds = Rows.of(50).folds(Target.of(y), 5, 0)
+    assert sorted(y[split.test].sum() for split in folds) == [0, 0, 1, 1, 1]
+    assert warnings.filters == filters
