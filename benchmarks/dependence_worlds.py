@@ -158,7 +158,9 @@ def rates(world: DependentWorld, seeds: range, model: Any, jobs: int) -> list[fl
     """
     done = joblib.Parallel(jobs)(joblib.delayed(trial)(world, seed, model) for seed in seeds)
     trials = pd.DataFrame([row for row, _ in done])
-    truth = pd.concat([each for _, each in done]).groupby("n_features").mean().reindex(trials["size"])
+    truth = (
+        pd.concat([each for _, each in done]).groupby("n_features").mean().reindex(trials["size"])
+    )
     found = trials[["found", "false win", "power"]].astype(float).mean().tolist()
     for name in ("score", "cost"):
         low, high, true = trials[f"{name} low"], trials[f"{name} high"], truth[name].to_numpy()

@@ -4,7 +4,7 @@ The target is taken as a path that all entities share, plus each entity's own of
 Every forecast carries both forward from the fold's training rows, and sees no later row.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import isqrt
 
@@ -24,21 +24,25 @@ FORECAST_LABELS = {
     "season": "recent mean plus any season",
     "season_trend": "trend plus any season",
     "own_level": "entity's own level",
+    "own_mean": "entity's own mean",
+    "shared_trend": "entity's own level plus the common trend",
     "own_season": "entity's own level plus any season",
     "period": "period's own mean",
 }
 
 
 def forecasts(metric: Metric, target: Target, rows: Rows, split: Split) -> dict[str, np.ndarray]:
-    """Predictions for the test rows by name. The names depend only on `rows`, not on the fold."""
+    """Predictions for the test rows by name. Every fold has the same names."""
     if rows.period is None:
         return {}
     known = target.take(split.train).for_filters()
     values = np.eye(known.n_classes)[known.values] if known.n_classes else known.values[:, None]
     median = metric.loss == "absolute" and not known.n_classes
     past = _Past(rows, split, values, known.row_weights, median)
+    # A median suits absolute errors, but a mean of a few normal values is the more precise.
+    means = replace(past, median=False) if median else past
     if rows.scheme != "time":
-        found = {"period": past.same_period()}
+        found = {"period": past.same_period(), "trend": means.forecast(len(values), slope=True)}
     else:
         found = {
             "last": past.forecast(window=1),
@@ -54,6 +58,9 @@ def forecasts(metric: Metric, target: Target, rows: Rows, split: Split) -> dict[
         }
         if rows.entity is not None:
             found["own_level"] = past.forecast(window=len(values))
+            found["shared_trend"] = means.forecast(len(values), slope=True, own_slope=False)
+            if median:
+                found["own_mean"] = means.forecast(window=len(values))
             found["own_season"] = scaled.forecast(window=len(values), season=True)
     return {name: _as_predictions(each, metric, known) for name, each in found.items()}
 
@@ -70,10 +77,14 @@ class _Past:
     logs: bool = False
 
     def in_logs(self) -> "_Past":
-        return _Past(self.rows, self.split, np.log(self.values), self.weights, self.median, True)
+        return replace(self, values=np.log(self.values), logs=True)
 
     def forecast(
-        self, window: int | None = None, slope: bool = False, season: bool = False
+        self,
+        window: int | None = None,
+        slope: bool = False,
+        season: bool = False,
+        own_slope: bool = True,
     ) -> np.ndarray:
         """From the last `window` periods; by default as many as foretold the past best."""
         period = self._period(self.split.test)
@@ -84,7 +95,9 @@ class _Past:
         predicted += _extended(path, np.zeros_like(period), period, window, slope, shrink=False)
         if self.rows.entity is not None:
             entity = self.rows.entity[self.split.test]
-            predicted += _extended(self._offsets, entity, period, window, slope, window != 1)
+            predicted += _extended(
+                self._offsets, entity, period, window, slope and own_slope, window != 1
+            )
         if not self.logs:
             return predicted
         # Growth is followed as far again as it has come, and Duan's smearing restores a mean.

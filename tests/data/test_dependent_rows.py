@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+
 from harness.data.checks.duplicates import find_duplicates
 from harness.data.folds import Rows
 from harness.errors import InputError

@@ -1,9 +1,9 @@
 """Columns that say whose row it is: the entity of a panel, or a subject measured repeatedly."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,8 @@ from harness.data.folds import MIN_PANEL_PERIODS
 from harness.data.names import name_words
 
 MIN_SUBJECTS = 5
+# One or two constant columns may be a measurement's own log or square.
+_MIN_TRAITS = 3
 # Few experiments have a factor with this many levels.
 _MANY_LEVELS = 30
 # The features' mean correlation within a group, from which a model can tell the groups apart.
@@ -47,10 +49,10 @@ class Grouping:
     names: tuple[str, ...]
     is_named: bool = False
 
-    @cached_property
+    @property
     def is_trait(self) -> bool:
         """A measurement that stands in for an id, and so is still a feature."""
-        return not (self.is_named or is_label(self.labels))
+        return not (self.is_named or self.names[0] in self.probe.labels)
 
     @cached_property
     def _codes(self) -> np.ndarray:
@@ -76,8 +78,12 @@ class Grouping:
         """All labelled rows or, in a long table, the first ones of some groups."""
         step = max(1, min(len(self._codes) // MAX_ROWS, self.levels // _MANY_LEVELS))
         rows = np.flatnonzero((self._codes >= 0) & (self._codes % np.intp(step) == 0))
-        if len(rows) <= MAX_ROWS:
-            return rows
+        head = rows[:MAX_ROWS]
+        if (
+            len(rows) == len(head)
+            or np.bincount(self._codes[head], minlength=self.levels).min() > 9
+        ):
+            return head
         seen = pd.Series(rows).groupby(self._codes[rows]).cumcount().to_numpy()
         return rows[seen < max(2, MAX_ROWS * step // self.levels)]
 
@@ -183,7 +189,7 @@ class Grouping:
             return False
         if self.is_trait:
             # Without an id, a subject's own height serves, if their other traits follow it.
-            return traits >= 3 and self._misleads()
+            return traits >= _MIN_TRAITS and self._misleads()
         is_in_runs = self.runs < 1.1 * self.levels
         return bool(traits and is_in_runs and self.fingerprint >= 0.1) or self._misleads()
 
@@ -204,8 +210,10 @@ class Grouping:
 
 def groupings(probe: Probe) -> list[Grouping]:
     """Every way to group the rows by one column, and then by all the text columns at once."""
-    names = [name for name in probe.repeating if not is_date(probe.columns[name])]
+    dates = {name for name in probe.calendars if is_date(probe.columns[name])}
+    names = [name for name in probe.repeating if name not in dates]
     names = [name for name in names if name not in probe.clocks]
+    names = [name for name in names if name in probe.labels or probe.followers(name) >= _MIN_TRAITS]
     found = [Grouping(probe, probe.columns[name], (name,)) for name in names]
     text = [name for name in names if probe.columns[name].dtype == "category"]
     if 2 <= len(text) <= 4:
@@ -216,40 +224,51 @@ def groupings(probe: Probe) -> list[Grouping]:
 
 def find_panel(candidates: list[Grouping], time: str | None = None) -> tuple[Grouping, str] | None:
     """An entity and a period, or the period `time`, that together identify each row."""
-    found = [(score, each, name) for each in candidates for score, name in _periods(each, time)]
+    # Two hundred numbers near 2000 are more likely ids than years.
+    entities = [e for e in candidates if e.names[0] not in e.probe.calendars or e.levels >= 200]
+    entities = [each for each in entities if not each.is_trait]
+    if not entities:
+        return None
+    probe = entities[0].probe
+    periods = [
+        name for name in probe.repeating if name == time or (not time and _steps(probe, name))
+    ]
+    found = [
+        (rank, entity, name)
+        for entity, name in product(entities, periods)
+        if (rank := _panel_rank(entity, name, name == time or name in probe.calendars))
+    ]
     return max(found, key=lambda each: each[0])[1:] if found else None
 
 
-def _periods(entity: Grouping, time: str | None) -> Iterator[tuple[tuple[float, ...], str]]:
+def _steps(probe: Probe, name: str) -> bool:
+    """Whether a column could number periods: a calendar, or values at even steps."""
+    column = probe.columns[name]
+    if column.dtype == "category":
+        return are_ordered_labels(column) and not column.hasnans
+    is_stepped = name in probe.calendars or is_even(pd.Series(probe.sample[name]))
+    return is_stepped and not column.hasnans
+
+
+def _panel_rank(entity: Grouping, period: str, is_dated: bool) -> tuple[float, ...] | None:
     """A calendar is a period as it stands. Other numbers must fill a grid, and values persist."""
-    probe = entity.probe
-    if entity.is_trait or (probe.calendars.issuperset(entity.names) and entity.levels < 200):
-        return
-    for name in probe.repeating:
-        if time not in (None, name):
-            continue
-        column = probe.columns[name]
-        periods, is_dated = probe.levels(name), name == time or name in probe.calendars
-        is_long = periods >= MIN_PANEL_PERIODS
-        if is_dated:
-            is_possible = is_long or entity.levels >= 2 * MIN_SUBJECTS
-        else:
-            is_possible = is_long and entity.fills(name)
-        if not is_possible or not entity.is_key_with(name):
-            continue
-        if column.dtype == "category" and not are_ordered_labels(column):
-            continue
-        persistence = entity.persistence(name)
-        if is_dated or (persistence and is_even(pd.Series(as_numbers(column)))):
-            rank = (is_dated, -len(entity.names), round(persistence, 1), periods, entity.levels)
-            yield rank, name
+    periods = entity.probe.levels(period)
+    if is_dated:
+        is_possible = periods >= MIN_PANEL_PERIODS or entity.levels >= 2 * MIN_SUBJECTS
+    else:
+        is_possible = periods >= MIN_PANEL_PERIODS and entity.fills(period)
+    if not is_possible or not entity.is_key_with(period):
+        return None
+    persistence = entity.persistence(period)
+    rank = (is_dated, -len(entity.names), round(persistence, 1), periods, entity.levels)
+    return rank if is_dated or persistence else None
 
 
 def find_subjects(candidates: list[Grouping], distinct: int) -> Grouping | None:
     """Groups that hold more than the duplicates of one of the `distinct` rows."""
     single = [each for each in candidates if len(each.names) == 1 and each.levels < 0.9 * distinct]
     found = [each for each in single if each.are_subjects()]
-    return max(found, key=lambda each: (is_label(each.labels), each.levels), default=None)
+    return max(found, key=lambda each: (not each.is_trait, each.levels), default=None)
 
 
 def named_subjects(probe: Probe) -> Grouping | None:
@@ -257,7 +276,7 @@ def named_subjects(probe: Probe) -> Grouping | None:
         if not (match := _SUBJECT.fullmatch(" ".join(name_words(name)))):
             continue
         found = Grouping(probe, groups_of(column), (name,))
-        is_plain = is_label(column)
+        is_plain = name in probe.labels
         if column.dtype == "category":
             # A bare `subject` that holds Maths and History is a feature.
             is_plain = match["suffix"] not in (None, "name") or bool(match["plain"])
@@ -278,10 +297,6 @@ def groups_of(column: pd.Series) -> pd.Series:
     if not len(column) or pd.isna(column.iloc[0]) or column.count() > len(column) / 2:
         return column
     return column.ffill() if column.dropna().is_unique else column
-
-
-def is_label(column: pd.Series) -> bool:
-    return column.dtype == "category" or (column.dtype.kind == "f" and not (column % 1).any())
 
 
 def _pairs(codes: np.ndarray) -> float:

@@ -8,7 +8,7 @@ from math import isqrt
 import numpy as np
 import pandas as pd
 
-from harness.data.checks.likeness import ranks_of
+from harness.data.checks.likeness import as_numbers, ranks_of
 from harness.data.checks.times import is_date, is_year
 
 MAX_ROWS = 10_000
@@ -40,16 +40,41 @@ class Probe:
 
     @cached_property
     def calendars(self) -> set[str]:
-        return {name for name, each in self.columns.items() if is_date(each) or is_year(each)}
+        # Years are the smallest numbers that can be a calendar.
+        large = [name for name, each in self.sample.items() if np.fmax.reduce(each) >= 1700]
+        dates = [name for name, each in self.columns.items() if each.dtype.kind == "M"]
+        return {n for n in (*large, *dates) if is_date(self.columns[n]) or is_year(self.columns[n])}
+
+    @cached_property
+    def sample(self) -> dict[str, np.ndarray]:
+        """The possible keys on 10√n random rows: about 50 ties, if values come in pairs."""
+        count = len(self.frame)
+        rows = np.random.default_rng(0).choice(count, min(count, 10 * isqrt(count)), replace=False)
+        return {name: as_numbers(each.iloc[rows]) for name, each in self.columns.items()}
 
     @cached_property
     def repeating(self) -> list[str]:
-        """Those with many ties. If values come in pairs, 10√n random rows hold about 50 pairs."""
-        count = len(self.frame)
-        rows = np.random.default_rng(0).permutation(count)[: 10 * isqrt(count)]
-        least = (len(rows) ** 2 / max(count, 1)) / 20
-        ties = {name: each.iloc[rows].dropna().duplicated() for name, each in self.columns.items()}
-        return [name for name, tied in ties.items() if least <= tied.sum() < len(tied) - 1]
+        """Possible keys with many ties."""
+        found = []
+        for name, values in self.sample.items():
+            known = values[~np.isnan(values)]
+            ties = len(known) - len(pd.unique(known))
+            if len(values) ** 2 / (20 * len(self.frame)) <= ties < len(known) - 1:
+                found.append(name)
+        return found
+
+    @cached_property
+    def labels(self) -> set[str]:
+        """Possible keys that hold text or whole numbers."""
+        whole = {name for name, each in self.sample.items() if not (each % 1 > 0).any()}
+        return {name for name in whole if self.columns[name].dtype.kind != "M"}
+
+    def followers(self, name: str) -> int:
+        """How many other columns agree wherever this one does, in the sample."""
+        order = np.argsort(self.sample[name])
+        tied = np.flatnonzero(np.diff(self.sample[name][order]) == 0)[:50]
+        one, other = order[tied], order[tied + 1]
+        return sum(np.array_equal(each[one], each[other]) for each in self.sample.values()) - 1
 
     @cached_property
     def witnesses(self) -> list[str]:

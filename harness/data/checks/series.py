@@ -19,7 +19,6 @@ from harness.data.checks.times import (
     are_whole_days,
     is_date,
     is_even,
-    is_year,
     times_of,
     with_clock,
 )
@@ -37,7 +36,7 @@ def sorted_dates(probe: Probe) -> str | None:
     """The date or year that the rows were recorded by, whatever their values do."""
     orders = {}
     for name, column in probe.columns.items():
-        if is_date(column) or (is_year(column) and column.is_unique):
+        if name in probe.calendars and (is_date(column) or column.is_unique):
             times = with_clock(probe.frame, name, probe.clocks)[0].dropna()
             is_full = len(times) >= 0.8 * len(column) and times.nunique() >= MIN_TIMES
             if is_full and not _describes_rows(times):
@@ -49,7 +48,7 @@ def sorted_dates(probe: Probe) -> str | None:
 
 def serial_order(probe: Probe, distinct: np.ndarray) -> tuple[pd.Series, list[str]] | None:
     """Times along which the `distinct` rows resemble their neighbours, and their columns."""
-    counters = [name for name, column in probe.columns.items() if _counts_time(column)]
+    counters = [name for name in probe.columns if _counts_time(probe, name)]
     counters.sort(key=lambda name: (not is_date(probe.columns[name]), name in probe.unusable))
     values = {name: as_numbers(probe.columns[name]) for name in counters}
     followed = [name for name in counters if sortedness(values[name]) >= NEARLY_SORTED]
@@ -85,16 +84,17 @@ def _describes_rows(times: pd.Series) -> bool:
     return are_whole_days(times) and (times.max() - times.min()).days > 3652 and not is_even(times)
 
 
-def _counts_time(column: pd.Series) -> bool:
-    if column.dtype == "category" or column.hasnans:
+def _counts_time(probe: Probe, name: str) -> bool:
+    column = probe.columns[name]
+    if name in probe.calendars:
+        return not column.hasnans
+    if column.dtype == "category" or name in probe.repeating:
         return False
-    if is_date(column) or is_year(column):
-        return True
     # Within its first rows, a counter's values are whole multiples of one step apart.
     gaps = np.diff(np.sort(column.iloc[:100].to_numpy()))
     if not gaps.all() or ((gaps % 1).any() and not np.allclose(gaps, gaps[0], rtol=0.1)):
         return False
-    return column.is_unique and is_even(column)
+    return column.is_unique and not column.hasnans and is_even(column)
 
 
 def _is_series(probe: Probe, order: np.ndarray, counters: list[str], may_be_curve: bool) -> bool:
