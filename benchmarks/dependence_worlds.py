@@ -17,15 +17,19 @@ import joblib
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
+from sklearn.linear_model import Ridge
 
 from harness import SubsetSearch
 from harness.data.dataset import DatasetSpec, load_dataset
-from harness.models import Booster, TunedLinear
+from harness.models import Booster, Logistic, TunedLinear
 from harness.selectors import FTestSelector
 
 PLANTED, WALKS, SHARED_WALKS = 3, 8, 2
 KS = [1, 2, 3, 5, 8]
-MODELS = {"linear": TunedLinear, "boosting": Booster}
+MODELS = {
+    "linear": {"quantity": Ridge(), "classes": Logistic(), "counts": TunedLinear()},
+    "boosting": dict.fromkeys(["quantity", "classes", "counts"], Booster()),
+}
 # The level that all entities share, over time from 0 to 1.
 PATHS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "flat": np.zeros_like,
@@ -181,7 +185,7 @@ def main() -> None:
     print("|---|--:|--:|--:|--:|--:|")
     for name, world in WORLDS.items():
         if options.only in name:
-            found = rates(world, seeds, MODELS[options.model](), options.jobs)
+            found = rates(world, seeds, MODELS[options.model][world.outcome], options.jobs)
             print(f"| {name} | {' | '.join(f'{each:.1%}' for each in found)} |", flush=True)
 
 

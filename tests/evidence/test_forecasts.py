@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import Ridge
 
 from benchmarks.dependence_worlds import WORLDS, searched
 from harness.data.folds import Rows, Split
 from harness.data.target import Target
 from harness.evidence.forecasts import FORECAST_LABELS, forecasts
 from harness.evidence.metrics import METRICS, Tally, metric_for
-from harness.models import TunedLinear
 
 STEP = np.arange(200)
 NOISE = np.random.default_rng(0).normal(size=200)
@@ -93,8 +93,8 @@ def test_every_metric_gains_from_an_entity_s_past_and_never_from_the_future(name
 @pytest.mark.parametrize("name", ["trend", "level shift", "growth", "long panel, trend"])
 def test_unrelated_walks_do_not_win(name):
     world = replace(WORLDS[name], signal=0)
-    assert not any(searched(world, seed, TunedLinear())[0].beats_baseline_ for seed in range(3))
+    assert not any(searched(world, seed, Ridge())[0].beats_baseline_ for seed in range(3))
 
 
 def test_a_real_signal_in_a_panel_wins():
-    assert searched(replace(WORLDS["long panel"], signal=2), 0, TunedLinear())[0].beats_baseline_
+    assert searched(replace(WORLDS["long panel"], signal=2), 0, Ridge())[0].beats_baseline_
