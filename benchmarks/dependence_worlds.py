@@ -1,30 +1,31 @@
 """How often verdicts are wrong on series and panels, read from a file with default keys.
 
-python -m benchmarks.dependence_worlds [--seeds 200] [--only TEXT] [--model linear|boosting]
+python -m benchmarks.dependence_worlds [--seeds 200] [--only TEXT] [--model boosting] [--coverage]
 
 No column's name says what it is. Beside the time and the entity, a table has three stationary
 columns that may carry a signal, and unrelated random walks, of which a panel's entities share two.
 """
 
 import argparse
+import functools
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import joblib
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 from sklearn.linear_model import Ridge
 
 from harness import SubsetSearch
-from harness.data.dataset import DatasetSpec, load_dataset
+from harness.data.dataset import Dataset, DatasetSpec, load_dataset
 from harness.models import Booster, Logistic, TunedLinear
-from harness.selectors import FTestSelector
+from harness.selectors import FTestSelector, NoSelector
 
 PLANTED, WALKS, SHARED_WALKS = 3, 8, 2
+FRESH_TABLES = 15
 KS = [1, 2, 3, 5, 8]
 MODELS = {
     "linear": {"quantity": Ridge(), "classes": Logistic(), "counts": TunedLinear()},
@@ -132,44 +133,64 @@ def _autoregressive(rng: np.random.Generator, shape: tuple[int, ...], memory: fl
     return lfilter([scale], [1, -memory], shocks)
 
 
-def searched(world: DependentWorld, seed: int, model: Any) -> tuple[SubsetSearch, bool]:
-    """The fitted search, and whether the dependence was found."""
+def loaded(world: DependentWorld, seed: Any) -> Dataset:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"
         world.table(np.random.default_rng(seed)).to_csv(path, index=False)
-        data = load_dataset(DatasetSpec(path=path, target="y"))
-    search = SubsetSearch(FTestSelector(), model, k=KS, fdr=None, n_jobs=1).fit_dataset(data)
-    return search, data.groups is not None or data.time is not None
+        return load_dataset(DatasetSpec(path=path, target="y"))
 
 
-def trial(world: DependentWorld, seed: int, model: Any) -> tuple[dict[str, Any], pd.DataFrame]:
-    null, is_found = searched(replace(world, signal=0), seed, model)
-    search, _ = searched(world, seed, model)
-    candidates = search.candidates_.set_index("n_features")
-    row = {"found": is_found, "false win": null.candidates_["beats_baseline"].any()}
-    row |= {"power": search.beats_baseline_, "size": len(search.selected_)}
-    headline = search.findings_.summary.headline
-    for name, estimate in (("score", headline.score), ("cost", headline.cost)):
-        row |= {f"{name} {end}": getattr(estimate, end, np.nan) for end in ("low", "high")}
-    return row, candidates[["score", "cost"]]
+def searched(data: Dataset, model: Any) -> SubsetSearch:
+    return SubsetSearch(FTestSelector(), model, k=KS, fdr=None, n_jobs=1).fit_dataset(data)
 
 
-def rates(world: DependentWorld, seeds: range, model: Any, jobs: int) -> list[float]:
-    """Found, false wins, power, and the coverage of the score and of the cost.
+def false_wins(world: DependentWorld, seeds: range, model: Any) -> list[float]:
+    """How often the dependence is found, and how often any subset wins without a signal."""
+    trials = []
+    for seed in seeds:
+        data = loaded(replace(world, signal=0), seed)
+        is_found = data.groups is not None or data.time is not None
+        trials.append((is_found, searched(data, model).candidates_["beats_baseline"].any()))
+    return np.mean(trials, axis=0).tolist()
 
-    A series that never settles has no one true score. The truth here is the procedure's: the
-    mean, over all seeds, of the plain score or cost at the delivered size.
+
+def coverage(world: DependentWorld, seeds: range, model: Any) -> list[float]:
+    """How often a signal is found, and how often the score and the cost are covered.
+
+    A series that never settles has no fresh rows like its own. The truth is the mean score of
+    the delivered columns over fresh tables, in the same folds.
     """
-    done = joblib.Parallel(jobs)(joblib.delayed(trial)(world, seed, model) for seed in seeds)
-    trials = pd.DataFrame([row for row, _ in done])
-    truth = (
-        pd.concat([each for _, each in done]).groupby("n_features").mean().reindex(trials["size"])
-    )
-    found = trials[["found", "false win", "power"]].astype(float).mean().tolist()
-    for name in ("score", "cost"):
-        low, high, true = trials[f"{name} low"], trials[f"{name} high"], truth[name].to_numpy()
-        found.append(((low <= true) & (true <= high))[low.notna()].mean())
-    return found
+    fresh = [loaded(world, [seed, 1]) for seed in range(FRESH_TABLES)]
+
+    @functools.cache
+    def truth(columns: tuple[str, ...]) -> float:
+        search = SubsetSearch(NoSelector(), model, fdr=None, n_jobs=1)
+        tables = (
+            replace(each, X=each.X[[*columns]], schema=each.schema.only(columns)) for each in fresh
+        )
+        return float(np.mean([search.fit_dataset(each).score_["value"] for each in tables]))
+
+    trials = []
+    for seed in seeds:
+        search = searched(loaded(world, seed), model)
+        score, cost = truth(_alike(search.selected_)), np.nan
+        if search.cost_:
+            sign = 1 if search.findings_.summary.higher_is_better else -1
+            cost = _covers(search.cost_, sign * (truth(_alike(fresh[0].X.columns)) - score))
+        trials.append((search.beats_baseline_, _covers(search.score_, score), cost))
+    return pd.DataFrame(trials).astype(float).mean().tolist()
+
+
+def _alike(columns: Iterable[str]) -> tuple[str, ...]:
+    """Columns of one kind are exchangeable, so the first few of it stand for any few."""
+    names = [f"x{at}" for at in range(PLANTED + WALKS)]
+    kinds = np.split(np.array(names), [PLANTED, PLANTED + SHARED_WALKS])
+    chosen = [str(name) for kind in kinds for name in kind[: len({*kind} & {*columns})]]
+    return (*sorted({*columns} - {*names}), *chosen)
+
+
+def _covers(estimate: Mapping[str, float], truth: float) -> bool:
+    return estimate["low"] <= truth <= estimate["high"]
 
 
 def main() -> None:
@@ -178,14 +199,16 @@ def main() -> None:
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--only", default="", help="part of a world's name")
     parser.add_argument("--model", choices=MODELS, default="linear")
-    parser.add_argument("--jobs", type=int, default=-1)
+    parser.add_argument("--coverage", action="store_true", help="with a signal, which is slower")
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.seeds)
-    print("| World | Not shuffled | False wins | Signal found | Score covered | Cost covered |")
-    print("|---|--:|--:|--:|--:|--:|")
+    measure, heads = false_wins, ["Not shuffled", "False wins"]
+    if options.coverage:
+        measure, heads = coverage, ["Signal found", "Score covered", "Cost covered"]
+    print(f"| World | {' | '.join(heads)} |\n|---|{'--:|' * len(heads)}")
     for name, world in WORLDS.items():
         if options.only in name:
-            found = rates(world, seeds, MODELS[options.model][world.outcome], options.jobs)
+            found = measure(world, seeds, MODELS[options.model][world.outcome])
             print(f"| {name} | {' | '.join(f'{each:.1%}' for each in found)} |", flush=True)
 
 

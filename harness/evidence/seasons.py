@@ -49,7 +49,7 @@ def _likely_lengths(period: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 def _profile(path: History, values: np.ndarray, length: int) -> tuple[float, np.ndarray]:
-    """The mean at each phase, with harmonics shrunk by their noise, and its BIC."""
+    """The mean at each phase, with harmonics shrunk by their noise, and its AIC."""
     phase, cells = path.period % length, len(values)
     means = centres(values, path.weights, phase, length)
     left = np.average(((values - means[phase]) ** 2).sum(axis=1), weights=path.weights)
@@ -60,4 +60,7 @@ def _profile(path: History, values: np.ndarray, length: int) -> tuple[float, np.
     profile = np.fft.irfft(harmonics * kept[:, None], length, axis=0)
     left = np.average(((values - profile[phase]) ** 2).sum(axis=1), weights=path.weights)
     floor = 1e-12 * np.mean(values**2) + 1e-300
-    return cells * np.log(left + floor) + 2 * np.count_nonzero(kept) * np.log(cells), profile
+    # Stein's degrees of freedom: each kept harmonic has a size and a phase.
+    freedom = 2 * np.count_nonzero(kept)
+    penalty = 2 * freedom * cells / max(1, cells - freedom - 1)
+    return cells * np.log(left + floor) + penalty, profile

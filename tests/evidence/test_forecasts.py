@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge
 
-from benchmarks.dependence_worlds import WORLDS, searched
+from benchmarks.dependence_worlds import WORLDS, false_wins, loaded, searched
 from harness.data.folds import Rows, Split
 from harness.data.target import Target
 from harness.evidence.forecasts import FORECAST_LABELS, forecasts
@@ -92,9 +92,8 @@ def test_every_metric_gains_from_an_entity_s_past_and_never_from_the_future(name
 
 @pytest.mark.parametrize("name", ["trend", "level shift", "growth", "long panel, trend"])
 def test_unrelated_walks_do_not_win(name):
-    world = replace(WORLDS[name], signal=0)
-    assert not any(searched(world, seed, Ridge())[0].beats_baseline_ for seed in range(3))
+    assert false_wins(WORLDS[name], range(3), Ridge()) == [1, 0]
 
 
 def test_a_real_signal_in_a_panel_wins():
-    assert searched(replace(WORLDS["long panel"], signal=2), 0, Ridge())[0].beats_baseline_
+    assert searched(loaded(replace(WORLDS["long panel"], signal=2), 0), Ridge()).beats_baseline_
