@@ -1,6 +1,6 @@
 """Every candidate's gain and cost, and the headline of the one that is delivered."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -9,7 +9,7 @@ import numpy as np
 
 from harness.evidence.baselines import ALL_FEATURES, KEPT_ONLY, TRIVIAL
 from harness.evidence.forecasts import FORECAST_LABELS
-from harness.evidence.intervals import Intervals, are_same, differences, gains, score_margins
+from harness.evidence.intervals import Intervals, differences, gains, score_margins
 from harness.evidence.luck import lucky_gains
 from harness.evidence.metrics import Metric
 from harness.evidence.picking import TOLERANCE, Choice, optimism, smallest_within
@@ -84,7 +84,11 @@ class Assessment:
     ) -> None:
         self.bootstrap, self.candidates, self.metric = bootstrap, candidates, bootstrap.metric
         self._models = dict(references)
-        self.references = {name: each[[self.better(name)]] for name, each in references.items()}
+        self.references = {
+            name: each[[self.better(name)]]
+            for name, each in references.items()
+            if name == "baseline" or np.isfinite(each.plain).any()
+        }
         floor = self.metric.chance(bootstrap.rows.target)
         self.references["baseline"] = self.references["baseline"].at_least(floor)
         self._gains = {
@@ -94,7 +98,7 @@ class Assessment:
         }
         for name, which in lucky.items():
             self._gains[name] = self._gains[name].reaching_zero(which)
-        trivial = [name for name in references if name in TRIVIAL]
+        trivial = [name for name in self.references if name in TRIVIAL]
         self.rival = max(trivial, key=lambda name: self.references[name].plain[0])
         # A forecast that is far off in one fold is beaten by much, but with a wide interval.
         # One that scores below the rival is therefore taken to be no better than the rival.
@@ -154,25 +158,35 @@ class Assessment:
 
     def choose(self, sizes: np.ndarray, pick: str, tolerance: float = TOLERANCE) -> Choice:
         """The best candidate, the smallest within the tolerance of it, and the `pick` of them."""
-        scores, floor = self.candidates, self._floor
-        best = int(smallest_within(scores.plain, floor.plain, sizes, 0.0)[0])
+        scores, floor = (np.vstack([d.plain, d.inside]) for d in (self.candidates, self._floor))
+        best = smallest_within(scores, floor, sizes, 0.0)
         if self.added and not self.has_signal.any():
-            # The best is then the luckiest, and a share of its gain is a share of luck.
-            tolerance = np.inf
-        smallest = int(smallest_within(scores.plain, floor.plain, sizes, tolerance)[0])
-        picked, allowed = (best, 0.0) if pick == "best" else (smallest, tolerance)
-        resampled = smallest_within(scores.inside, floor.inside, sizes, allowed)
-        return Choice(best, smallest, picked, resampled)
+            # Nothing is shown to add, so the best is only the luckiest, and any loss will do.
+            smallest = smallest_within(scores, -np.inf, sizes, 1.0)
+        else:
+            smallest = smallest_within(scores, floor, sizes, tolerance)
+        picked = best if pick == "best" else smallest
+        return Choice(int(best[0]), int(smallest[0]), int(picked[0]), picked[1:])
 
     def headline(
-        self, winner: int, picks: np.ndarray | None, others: Mapping[str, Draws], all_stay: bool
+        self,
+        winner: int,
+        picks: np.ndarray | None,
+        others: Mapping[str, Draws],
+        same: Collection[str],
+        all_stay: bool,
     ) -> Headline:
-        """With each resample's own `picks`, the winner's figures are corrected for the picking."""
+        """With each resample's own `picks`, the winner's figures are corrected for the picking.
+
+        `same` names the references that are the winner itself.
+        """
         excess = 0.0 if picks is None else optimism(self.candidates, winner, picks)
         references = {
             name: self._against(name, draws, winner, excess, corrected=picks is not None)
             for name, draws in {**self.references, **others}.items()
         }
+        for name in references.keys() & same:
+            references[name] = Reference(references[name].value, 0.0, 0.0, 0.0, "same")
         own = self.candidates[[winner]]
         below, above = score_margins(self.bootstrap, own, self.references.get(ALL_FEATURES))
         # The correction is itself an estimate, so the interval reaches up from the plain score.
@@ -207,8 +221,6 @@ class Assessment:
         else:
             found = differences(self.bootstrap, self.candidates[[winner]], reference, excess)
             gain, low, high = (float(each[0]) for each in vars(found).values())
-        if name not in TRIVIAL and are_same(self.candidates[[winner]], reference)[0]:
-            return Reference(value, 0.0, 0.0, 0.0, "same")
         baseline = float(self.metric.sign * self.references["baseline"].plain[0])
         errors = self.metric.error(value), self.metric.error(baseline)
         blown_up = name not in TRIVIAL and errors[0] > _BLOWN_UP * errors[1]

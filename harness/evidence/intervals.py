@@ -87,12 +87,13 @@ def score_margins(
 
 def standard_errors(bootstrap: Bootstrap, draws: Draws, fewest: int = 1) -> np.ndarray:
     """The bootstrap's, scaled so that normal critical values allow for few or dependent units."""
-    units = np.full(len(draws.plain), max(2.0, bootstrap.effective_units))
+    units = np.full(len(draws.plain), bootstrap.effective_units)
     variance = np.mean(draws.errors**2, axis=0)
     if bootstrap.rows.in_time:
         inflation = np.minimum(_serial_inflation(draws.influence), np.maximum(1.0, units / fewest))
-        # On fewer than three units, t is Cauchy's distribution, whose interval says nothing.
-        variance, units = variance * inflation, np.maximum(units / inflation, 3.0)
+        variance, units = variance * inflation, units / inflation
+    # On two units, t is Cauchy's distribution, whose interval says nothing.
+    units = np.maximum(units, 3.0 if bootstrap.units > 2 else 2.0)
     return np.sqrt(variance * units / (units - 1)) * stdtrit(units - 1, 0.975) / _Z
 
 
@@ -122,13 +123,9 @@ def _studentised(bootstrap: Bootstrap, influence: np.ndarray) -> float:
     return float(np.quantile(shifts / np.sqrt(variances), 0.975))
 
 
-def are_same(candidates: Draws, reference: Draws) -> np.ndarray:
-    """Whether each candidate differs from the reference by rounding alone, in every resample."""
+def _difference(candidates: Draws, reference: Draws) -> Draws:
+    """Exactly 0 for a candidate that differs from the reference by rounding alone."""
     difference = candidates - reference
     largest = np.abs(np.vstack([difference.plain, difference.errors])).max(axis=0)
-    return largest <= ROUNDING * np.abs(reference.plain)
-
-
-def _difference(candidates: Draws, reference: Draws) -> Draws:
-    is_same, difference = are_same(candidates, reference), candidates - reference
+    is_same = largest <= ROUNDING * np.abs(reference.plain)
     return Draws(*(np.where(is_same, 0.0, each) for each in vars(difference).values()))

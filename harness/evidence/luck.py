@@ -45,7 +45,7 @@ def lucky_gains(
             width = bootstrap.rows.target.n_classes or None
             steps = [
                 (1 - _STEP) * start[..., :width] + _STEP * predictions[at][..., :width]
-                for at in close
+                for at in close.tolist()
             ]
             lucky[name][close] = ~_is_clear(bootstrap, bootstrap.draws(steps) - reference)
     return lucky

@@ -73,7 +73,8 @@ class Draws:
 
     @property
     def errors(self) -> np.ndarray:
-        return defined(self.inside - self.plain)
+        # A candidate without any score must not take the others' resamples with it.
+        return defined(np.where(np.isfinite(self.plain), self.inside - self.plain, 0.0))
 
     @property
     def influence(self) -> np.ndarray:
@@ -103,7 +104,8 @@ class Bootstrap:
             # Sums of independent units are independent, and the cost stops growing with the rows.
             order = np.arange(units) if rows.in_time else rng.permutation(units)
             unit, units = order[unit] * metric.max_units // units, metric.max_units
-        self.tally, self.units = Tally(rows.target, unit, rows.stratum), units
+        self._bundle, self.units = unit, units
+        self.tally = Tally(rows.target, unit, rows.stratum)
         drawn = rng.integers(units, size=(RESAMPLES, units)) + units * np.arange(RESAMPLES)[:, None]
         counts = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
         # How often each unit counts: once; in each resample; and in what each resample left out.
@@ -132,7 +134,7 @@ class Bootstrap:
         A unit with a share a of the score adds a variance in proportion to a², so Satterthwaite's
         rule gives (Σa²)² / Σa⁴. That is small with rare classes, unequal groups or uneven weights.
         """
-        squares = self._shares(self.tally.unit) ** 2
+        squares = self._shares(self._bundle) ** 2
         return float(squares.sum() ** 2 / (squares @ squares)) if squares.any() else 1.0
 
     @property

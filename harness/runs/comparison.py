@@ -142,7 +142,8 @@ def _group(bootstrap: Bootstrap, members: list[_Member], reason: str) -> Group:
     winner = assessment.headline(
         [keys[at] for at in distinct].index(leader.keys[leader.picked]),
         choice.picked_in_resamples,
-        {},
+        others={},
+        same=[name for name, each in first["references"].items() if each["verdict"] == "same"],
         all_stay=first["cost"] is None,
     ).as_dict()
     runs = _ranked(bootstrap, members)

@@ -9,6 +9,7 @@ from harness.data.folds import Rows, Split
 from harness.data.target import Target
 from harness.evidence.assessment import Assessment, Headline
 from harness.evidence.baselines import trivial_predictions
+from harness.evidence.intervals import ROUNDING
 from harness.evidence.metrics import METRICS, Metric, Tally
 from harness.evidence.picking import Choice
 from harness.evidence.recorded import record
@@ -42,6 +43,7 @@ class Judgement:
         references: Models,
     ) -> None:
         self.metric, self._splits = metric, splits
+        self._predictions, self._references = predictions, references
         self.rows = ScoredRows.of(target, rows, splits, repeats)
         guesses = [trivial_predictions(metric, target, rows, each) for each in splits]
         self.trivial = {name: np.concatenate([g[name] for g in guesses]) for name in guesses[0]}
@@ -65,7 +67,14 @@ class Judgement:
             name: self.assessment.bootstrap.draws(each).mean() for name, each in others.items()
         }
         picks = choice.picked_in_resamples if corrected else None
-        return self.assessment.headline(choice.picked, picks, drawn, all_stay)
+        fixed = {name: [each[self.better(name)]] for name, each in self._references.items()}
+        own = self._predictions[choice.picked]
+        same = [
+            name
+            for name, models in {**fixed, **others}.items()
+            if all(np.allclose(each, own, rtol=ROUNDING, atol=0) for each in models)
+        ]
+        return self.assessment.headline(choice.picked, picks, drawn, same, all_stay)
 
     def stability(self, subsets: Sequence[np.ndarray], keep: np.ndarray, winner: int) -> float:
         """Where no fold had a choice to make, it is 1 if the features hold a signal, else 0."""

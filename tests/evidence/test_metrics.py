@@ -162,6 +162,19 @@ def test_a_scorers_properties_are_found(given, classes, expected):
     assert {name: getattr(metric, name) for name in expected} == expected
 
 
+def test_a_function_is_tried_on_the_targets_own_scale():
+    def near_enough(y_true, y_pred):
+        return np.mean(abs(y_true - y_pred) < 10_000)
+
+    assert metric_for(near_enough, Target(np.linspace(1e5, 1e6, 50))).sign == 1
+
+
+@pytest.mark.parametrize(("name", "expected"), [("f1_macro", 1 / 4), ("matthews_corrcoef", 0)])
+def test_chance_is_the_score_of_guessing_by_the_classes_shares(name, expected):
+    target = example("", 4)[0]
+    assert metric_for(name, target).chance(target) == pytest.approx(expected)
+
+
 def test_a_lopsided_loss_has_its_own_best_constant():
     target = Target(np.linspace(0, 100, 1001))
     pinball = functools.partial(reference.mean_pinball_loss, alpha=0.9)

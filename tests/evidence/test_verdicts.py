@@ -122,6 +122,26 @@ def test_all_features_is_the_better_family():
     assert judgement.columns()["cost"][0] == pytest.approx(cost)
 
 
+@pytest.mark.parametrize("test_size", [None, 0.3])
+def test_a_correlation_has_chance_as_its_baseline(test_size):
+    def correlation(y_true, y_pred):
+        return np.corrcoef(y_true, y_pred)[0, 1]
+
+    for weight in (0, 1):
+        X, y = planted([weight], rows=150, columns=5)
+        search = searched(X, y, k=[1, 2], metric=correlation, test_size=test_size)
+        assert search.references_["baseline"]["value"] == pytest.approx(0)
+        assert search.beats_baseline_ == bool(weight)
+        assert "chance baseline" in search.summary()
+
+
+def test_two_perfect_lists_are_not_the_same_list():
+    X, _ = planted([1], rows=100, columns=3)
+    X[:, :2] += 20 * (X[:, :1] > 0)
+    search = searched(X, X[:, 0] > 0, k=1, current=["x0", "x1"])
+    assert search.references_["current"]["verdict"] == "unclear"
+
+
 def saved(folder, searches):
     return [each.save(folder / str(at), report=False) for at, each in enumerate(searches)]
 

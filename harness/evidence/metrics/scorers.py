@@ -5,6 +5,7 @@ What a built-in metric declares is found here by trying the scorer on a small ma
 
 import functools
 import inspect
+import math
 import threading
 import warnings
 from collections.abc import Callable
@@ -41,7 +42,7 @@ class Scorer(Metric):
             as `given(y_true, y_pred)`, which may be a loss or a score. A function is given
             probabilities if its second parameter's name holds "prob" or "score", as `y_proba`
             and `y_score` do in scikit-learn.
-        target: What is to be scored. Only its task and its classes count.
+        target: What is to be scored. Only its task, and its classes or its range, count.
     """
 
     bounds = (-np.inf, np.inf)
@@ -67,36 +68,40 @@ class Scorer(Metric):
             ) from None
 
     def _study(self, probe: Target) -> None:
-        truth = np.eye(probe.n_classes)[probe.values] if probe.n_classes else probe.values
+        classes, rng = probe.n_classes, np.random.default_rng(0)
+        truth = np.eye(classes)[probe.values] if classes else probe.values
+        middle = truth.mean(axis=0)
+        noise = rng.dirichlet(np.ones(classes), len(truth)) if classes else rng.permutation(truth)
+        noisy = (truth + 3 * noise) / 4
         try:
-            self._value(probe, truth)
+            self._value(probe, noisy)
         except TypeError:
             self._weighs = False
-        replay, rng = self._replay(truth), np.random.default_rng(0)
-        perfect, shuffled = self._call(probe, replay), self._value(probe, rng.permutation(truth))
-        if perfect == shuffled:
-            raise ValueError("it scores right and wrong predictions alike")
-        self.sign = -1 if perfect < shuffled else 1
-        if probe.n_classes:
-            self.judges_labels = replay.asked == {"predict"}
-            # Shrinking keeps the order of the probabilities and nothing else.
-            noisy = (truth + rng.dirichlet(truth[0] + 1, len(truth)) * 3) / 4
-            shrunk = (noisy + 1 / probe.n_classes) / 2
-            keeps_value = np.isclose(self._value(probe, noisy), self._value(probe, shrunk))
-            self.judges_ranks = not self.judges_labels and bool(keeps_value)
-            self.needs_probabilities = not (self.judges_labels or self.judges_ranks)
-            # Recall is perfect if one class is always decided, so tuning would ruin the model.
-            best = self._constant_scores(probe, np.eye(probe.n_classes)).max()
-            self.tunes_decision = self.judges_labels and bool(best < self.sign * perfect)
-            return
         try:
-            self._value(probe, -truth)
+            self._value(probe, truth if classes else -2 - np.abs(truth))
         except ValueError:
             self._above_zero = True
-        by_median, by_mean = self._constant_scores(probe, [quantiles(probe, 0.5), mean(probe)])
-        self.loss = "absolute" if by_median > by_mean + 1e-9 * abs(by_mean) else "squared"
-        if self._above_zero and self.loss == "squared":
-            self.loss = "poisson"
+        perfect, shuffled = self._value(probe, truth), self._value(probe, rng.permutation(truth))
+        if not abs(perfect - shuffled) > 0:
+            raise ValueError("it scores right and wrong predictions alike")
+        self.sign = -1 if perfect < shuffled else 1
+        self._call(probe, replay := self._replay(noisy))
+        self.judges_labels = bool(classes) and replay.asked == {"predict"}
+        # Shrinking keeps the order of the predictions and nothing else.
+        values = self._value(probe, noisy), self._value(probe, (noisy + middle) / 2)
+        self.judges_ranks = not self.judges_labels and math.isclose(*values)
+        self.needs_probabilities = bool(classes) and self.is_loss
+        if self.is_loss and np.isnan(self._value(probe, np.broadcast_to(middle, truth.shape))):
+            raise ValueError("it is undefined for a constant prediction, so it has no baseline")
+        if self.judges_labels:
+            # Recall is perfect if one class is always decided, so tuning would ruin the model.
+            best = self._constant_scores(probe, np.eye(classes)[: self.max_units]).max()
+            self.tunes_decision = bool(best < self.sign * perfect)
+        if not classes:
+            by_median, by_mean = self._constant_scores(probe, [np.median(truth), middle])
+            self.loss = "poisson" if self._above_zero else "squared"
+            if self.is_loss and by_median > by_mean and not math.isclose(by_median, by_mean):
+                self.loss = "absolute"
 
     def _replay(self, predictions: np.ndarray) -> "_Replay":
         if self._labels is None:
@@ -152,7 +157,7 @@ class Scorer(Metric):
     def guesses(self, known: Target) -> dict[str, np.ndarray]:
         """The best constant by this very metric, as a lopsided loss has its own."""
         if self.judges_ranks:
-            return {"baseline": np.full(known.n_classes, 1 / known.n_classes)}
+            return {"baseline": np.ones(known.n_classes or ()) / max(1, known.n_classes)}
         if known.n_classes:
             options = np.vstack([prior(known), np.eye(known.n_classes)[: self.max_units]])
             return {"baseline": options[self._constant_scores(known, options).argmax()]}
@@ -161,11 +166,16 @@ class Scorer(Metric):
         return usual | {"constant": options[self._constant_scores(known, options).argmax()]}
 
     def baseline_label(self, target: Target) -> str:
-        if self.judges_labels:
-            return "best-guess baseline"
+        if not self.is_loss:
+            return "best-guess baseline" if self.judges_labels else "chance baseline"
         return "mean baseline" if self.loss == "poisson" else super().baseline_label(target)
 
     def chance(self, target: Target) -> float:
+        if self.judges_ranks and not target.n_classes:
+            # A constant has no correlation. Any ranking and its reverse average to that of chance.
+            order = np.random.default_rng(0).permutation(len(target.values)) + 1.0
+            both = np.array([order, len(order) + 1 - order])
+            return float(self.signed_scores(Tally(target), both).mean())
         if not self.judges_labels:
             return -np.inf
         # Every pair of a true and a guessed class, as often as independence would give it.
@@ -264,9 +274,10 @@ def _names(given: Any) -> tuple[str, str]:
 
 
 def _made_up(target: Target) -> Target:
-    """Every class in order, or skewed values, whose mean and median differ."""
+    """Every class in order, or skewed values over the target's range, whose mean is no median."""
     count = 30 * max(2, target.n_classes)
     weights = np.ones(count)
     if target.n_classes:
         return replace(target, values=np.arange(count) // 30, weights=weights)
-    return Target(np.geomspace(2, 200, count), weights=weights)
+    low, high = target.values.min(), target.values.max()
+    return Target(low + (high - low) * np.linspace(0, 1, count) ** 3, weights=weights)
