@@ -68,10 +68,10 @@ def score_margins(
     """How far below and above one candidate's signed score its model's true one may lie."""
     error = float(standard_errors(bootstrap, candidate)[0])
     if bootstrap.rows.folds > 1:
-        # The part of the variance that depends on the training rows counts twice. How much the
-        # model differs from another good one stands in for it; without one, all of it counts.
-        other = all_features and standard_errors(bootstrap, _difference(candidate, all_features))[0]
-        error = float(np.hypot(error, min(error, other or error)))
+        # The part of the variance that depends on the training rows counts twice. The difference
+        # from another good model holds that part of both; without one, all of it is taken to.
+        apart = all_features and standard_errors(bootstrap, _difference(candidate, all_features))[0]
+        error = float(np.sqrt(error**2 + (min(error**2, apart**2 / 2) if apart else error**2)))
     below = above = _Z * error
     influence = candidate.influence[:, 0]
     if influence.any():
