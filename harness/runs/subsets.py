@@ -44,12 +44,7 @@ def shown_subsets(run: Run, most: int) -> pd.DataFrame:
 
 def setting_keys(run: Run) -> list[str]:
     """The swept keys that say more than a subset's size does."""
-    table = run.candidates[run.candidates["score"].notna() & ~run.candidates["tuned"]]
-    return [
-        key
-        for key in run.swept_keys
-        if key != "k" or (table["n_features"] - table["k"]).nunique(dropna=False) > 1
-    ]
+    return [key for key in run.swept_keys if key != "k"]
 
 
 def has_costs(run: Run) -> bool:
@@ -63,7 +58,8 @@ def cost_texts(result: Result, row: Mapping[Any, Any]) -> tuple[str, str]:
     if pd.isna(row["cost"]) or not (row["cost"] or row["cost_low"] or row["cost_high"]):
         return "", ""
     ends = {"low": row["cost_low"], "high": row["cost_high"]}
-    return score_text(result, row["cost"], signed=True), interval(ends, typical_score(result))
+    spread = "" if pd.isna(ends["low"]) else interval(ends, typical_score(result))
+    return score_text(result, row["cost"], signed=True), spread
 
 
 def question(result: Result) -> str:

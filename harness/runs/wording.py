@@ -61,9 +61,9 @@ def format_number(value: float | None, like: float | None, signed: bool = False)
         return f"{value:{sign}.3g}"
     decimals = max(0, (3 if size >= 0 else 2) - size)
     # An end of an interval that is shown as zero would seem to contradict its verdict.
-    if round(value, decimals):
-        return f"{value:{sign},.{decimals}f}"
-    return f"{value:{sign}.1g}"
+    if not round(value, decimals):
+        decimals = -math.floor(math.log10(abs(value)))
+    return f"{value:{sign},.{decimals}f}"
 
 
 def short_number(value: float | None, signed: bool = False) -> str:

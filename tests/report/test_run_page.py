@@ -1,7 +1,9 @@
 import json
 import pickle
 import re
+import shutil
 from html import escape, unescape
+from pathlib import Path
 from xml.etree import ElementTree
 
 import joblib
@@ -30,8 +32,8 @@ def section(page, name):
 
 
 def column_rows(page):
-    rows = json.loads(re.search(r'json">(.*)</script>', section(page, "features"))[1])
-    return {row[0]: row[1:4] for row in rows}
+    data = json.loads(re.search(r'json">(.*)</script>', section(page, "features"))[1])
+    return {row[0]: [*row[1:3], data["reasons"][row[3]]] for row in data["rows"]}
 
 
 def charts_in(page):
@@ -116,9 +118,19 @@ def test_the_page_is_bounded_for_100_000_features(cli):
     (run / "result.json").write_text(json.dumps(result | {"selected": names}))
     assert cli("report", run).status == 0
     page = (run / "report.html").read_text("utf-8")
-    assert len(page.encode()) < 2_000_000
+    assert len(page.encode()) < 1_200_000
     assert re.search(r"of 100,010 columns.*features\.csv has all", page)
     assert "Only the first 2,000" in page
+
+
+def test_a_released_run_draws_in_todays_words(cli, tmp_path):
+    released = Path(__file__).parent.parent / "cli" / "format_1_runs" / "forest"
+    run = shutil.copytree(released, tmp_path / "released")
+    assert cli("report", run).status == 0
+    page = (run / "report.html").read_text("utf-8")
+    assert read_run(run).result["verdict"] in text_of(page)
+    assert not re.search(r"\btied\b|told apart|stands in for it|>\s*(nan|None)\s*<", page)
+    assert not section(page, "effects")
 
 
 def test_a_damaged_file_is_named(cli):

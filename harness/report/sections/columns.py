@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from harness.data.notes import listing
 from harness.report.sections.importance import evidence_label
@@ -13,7 +14,8 @@ from harness.runs.reading import Run
 from harness.runs.subsets import contenders
 from harness.runs.wording import capitalised
 
-_MAX_ROWS, _MAX_EXCLUDED, _MAX_BYTES, _MAX_NAMED = 20_000, 500, 1_000_000, 3
+_MAX_ROWS, _MAX_EXCLUDED, _MAX_BYTES, _MAX_NAMED = 10_000, 500, 600_000, 3
+_WHY = 3  # its place in a row
 
 
 def column_table(run: Run) -> dict[str, Any]:
@@ -25,8 +27,14 @@ def column_table(run: Run) -> dict[str, Any]:
     is_minor = ~(features["selected"] | features["feature"].isin(stories.clusters))
     leading = features.iloc[np.argsort(is_minor.to_numpy(), kind="stable")[:_MAX_ROWS]]
     rows = [stories.row(row) for row in leading.itertuples()]
-    sizes = np.cumsum([len(f"{row[0]}{row[3]}".encode()) + 50 for row in rows])
+    # Most columns of a wide table went for the same reason, which is stored once.
+    is_new = ~pd.Series([row[_WHY] for row in rows]).duplicated()
+    texts = (row[0] + row[_WHY] * new for row, new in zip(rows, is_new, strict=True))
+    sizes = np.cumsum([len(text.encode()) + 40 for text in texts])
     rows = rows[: np.searchsorted(sizes, _MAX_BYTES)] + excluded
+    reasons: dict[str, int] = {}
+    for row in rows:
+        row[_WHY] = reasons.setdefault(row[_WHY], len(reasons))
     notes = []
     if run.result["needed"] is not None:
         notes.append(
@@ -43,7 +51,7 @@ def column_table(run: Run) -> dict[str, Any]:
             f"{layout.FEATURES} has all."
         )
     return {
-        "rows": rows,
+        "data": {"rows": rows, "reasons": list(reasons)},
         "folds": len(run.result["validation"]["by_fold"]),
         "evidence": "evidence" if "stages" in run.details else evidence_label(run),
         "tests_need": run.result["needed"] is not None,

@@ -76,7 +76,7 @@ def _description(run: Run, row: Row, most: int) -> str:
     if row["error"]:
         return f"It failed: {row['error']}"
     text = f"Its predictions {score_phrase(result, row['score'])}."
-    if subsets.has_costs(run) and any(subsets.cost_texts(result, row)):
+    if subsets.has_costs(run) and all(subsets.cost_texts(result, row)):
         text += f" {cost_sentence(result, row)}"
     if not row["beats_baseline"]:
         text += " Not shown to beat the baseline."

@@ -69,10 +69,11 @@ function enableStepping(box) {
 
 // Only a page of rows is ever in the document, so that 10,000 columns stay quick.
 function enableFeatureTable(section) {
-  const PAGE = 200, NAME = 0, STATUS = 1, NEEDED = 2, FOLDS = 6;
+  const PAGE = 200, NAME = 0, STATUS = 1, NEEDED = 2, WHY = 3, FOLDS = 6;
   const find = (selector) => section.querySelector(selector);
   const headers = Array.from(section.querySelectorAll("th"));
-  const rows = JSON.parse(find("script").textContent);
+  const { rows, reasons } = JSON.parse(find("script").textContent);
+  for (const row of rows) row[WHY] = reasons[row[WHY]];
   const collator = new Intl.Collator(undefined, { numeric: true });
   let shown = PAGE;
 
