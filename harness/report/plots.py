@@ -151,13 +151,15 @@ def heatmap(
 
 def matrix_figure(matrix: Matrix) -> Figure:
     pale, dark = matrix.limits
-    rows = distinct_labels(matrix.rows, 22)
+    rows, columns = distinct_labels(matrix.rows, 22), distinct_labels(matrix.columns, 16)
     if matrix.numbered:
         rows = [f"{label} · {at}" for at, label in enumerate(rows, 1)]
+    if matrix.numbered and len(columns) > 10:
+        columns = ["" if each.isdigit() and int(each) % 5 else each for each in columns]
     figure, image = heatmap(
         matrix.values,
         rows,
-        distinct_labels(matrix.columns, 16),
+        columns,
         scale=matrix.scale,
         x_label=shortened(matrix.across, 36),
         y_label=shortened(matrix.down, 24),

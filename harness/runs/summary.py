@@ -15,6 +15,7 @@ from harness.runs.wording import (
     method_sentence,
     metric_meaning,
     reference_label,
+    reference_score,
     rivals,
     score_text,
     setting_text,
@@ -128,9 +129,7 @@ def _references(result: Result) -> Table:
     for name, entry in rivals(result).items():
         gain = f"{score_text(result, entry['gain'], signed=True)} {interval(entry, like)}"
         verdict = "blew up" if entry["blown_up"] else entry["verdict"]
-        rows.append(
-            [reference_label(result, name), score_text(result, entry["value"]), gain, verdict]
-        )
+        rows.append([reference_label(result, name), reference_score(result, name), gain, verdict])
     headers = ["", _narrow(result["metric_label"]), "gain of the subset [95%]", ""]
     return table(headers, rows, "wrwl")
 

@@ -11,6 +11,7 @@ from harness.runs.wording import (
     needed_names,
     percent,
     reference_label,
+    reference_score,
     score_phrase,
     score_text,
     unbeaten,
@@ -90,7 +91,7 @@ def _ceiling(result: Result, candidates: pd.DataFrame) -> str:
 
 def _scores(result: Result, whose: str, rival: str = "baseline", rival_name: str = "") -> str:
     own = score_phrase(result, result["score"]["value"])
-    other = score_text(result, result["references"][rival]["value"])
+    other = reference_score(result, rival)
     name = rival_name or f"the {reference_label(result, rival)}"
     return f"{whose} predictions {own}, against {other} for {name}"
 
@@ -226,7 +227,7 @@ def _why_no_win(result: Result, rival: str) -> str:
         if other and other["verdict"] == "worse" and sign * (other["value"] - against["value"]) > 0:
             remedy = "" if _is_auto(result, "selector") else ", or selector=auto"
             return (
-                f"{subject} do better ({score_text(result, other['value'])}), so the selection "
+                f"{subject} do better ({reference_score(result, name)}), so the selection "
                 f"probably leaves out something that matters. Try a larger size{remedy}."
             )
     # Half the margin of a 95% interval is about one standard error.

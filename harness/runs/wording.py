@@ -141,6 +141,14 @@ def rivals(result: Result) -> dict[str, Any]:
     }
 
 
+def reference_score(result: Result, name: str) -> str:
+    """Some had the choice of a model. Their gain allows for its luck, so their score must too."""
+    entry, sign = result["references"][name], 1 if result["higher_is_better"] else -1
+    if name in ("all_features", "kept_only"):
+        return score_text(result, result["score"]["value"] - sign * entry["gain"])
+    return score_text(result, entry["value"])
+
+
 def needed_names(result: Result) -> set[str]:
     return {name for cluster in result["needed"] or () for name in cluster}
 

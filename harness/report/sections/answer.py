@@ -14,6 +14,7 @@ from harness.runs.wording import (
     metric_meaning,
     needed_names,
     reference_label,
+    reference_score,
     rivals,
     score_text,
     typical_score,
@@ -87,7 +88,7 @@ def _references(result: Result) -> Table:
         verdict = Cell(entry["verdict"], entry["verdict"])
         if entry["blown_up"]:
             verdict = Cell("blew up", "unclear")
-        value = score_text(result, entry["value"])
+        value = reference_score(result, name)
         rows.append([reference_label(result, name), value, gain, verdict])
     headers = ["", result["metric_label"], "Gain of the selected [95%]", "Selected is"]
     note = "All on the same rows. A gain is positive when the selected columns do better, "

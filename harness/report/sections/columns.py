@@ -70,6 +70,8 @@ class _Stories:
         )
         self.tests_need = result["needed"] is not None
         self.clusters = {name: each for each in result["needed"] or () for name in each}
+        covered = run.features[run.features["stand_in"] != ""]
+        self.stands_in_for = covered.groupby("stand_in")["feature"].agg(list).to_dict()
         self.drops_any = len(self.selected) < result["n_features"]
         self.has_stand_ins = result["format"] > 1
         larger = contenders(run).query(
@@ -102,11 +104,14 @@ class _Stories:
         return "not shown" if math.isfinite(row.q_value) else "not tested"
 
     def _why_kept(self, row: Any) -> list[str]:
-        others = row.replacements
-        replaced = f"Could be replaced by {listing(others, _MAX_NAMED)}." if others else ""
-        if self.has_stand_ins and self.drops_any and not others and not row.keep:
-            replaced = "No dropped column is much like it."
-        return [replaced, self._twins(row, others)]
+        if others := row.replacements:
+            said = f"Could be replaced by {listing(others, _MAX_NAMED)}."
+        elif covered := self.stands_in_for.get(row.feature):
+            said = f"It stands in for {listing(covered, _MAX_NAMED)}."
+        else:
+            was_sought = self.has_stand_ins and self.drops_any and not row.keep
+            said = "No dropped column is close enough to replace it." * was_sought
+        return [said, self._twins(row, others)]
 
     def _why_dropped(self, row: Any) -> list[str]:
         stand_in = row.stand_in

@@ -144,6 +144,8 @@ def _coefficients(result: Result, linear: list[Effect]) -> Table:
     note = "A coefficient is the change in the prediction"
     if ratio:
         note = f"A ratio of 2 doubles the {ratio.removesuffix(' ratio')}"
+    if ratio and result["dataset"]["kind"] in ("quantity", "amounts"):
+        ratio, note = "factor", "A factor of 2 doubles the prediction"
     note += ", with the other columns held still. The model's penalty shrinks these sizes. "
     note += f"The last column shows {_quantity(result, linear)}, on average. "
     note += f"{layout.DETAILS} has every column and level."

@@ -81,11 +81,12 @@ def _named_matrix(
         values = np.column_stack([np.array(matrix["target"], float)[: len(names)], values])
         columns.insert(0, "target")
     texts = [["" if np.isnan(r) else f"{r:z.2f}".replace("0.", ".") for r in row] for row in values]
+    limits = 0 if options.get("signed") else np.nanmin(values), 1
     note += " Columns are numbered as the rows are."
     if len(names) < len(matrix["features"]):
         note += f" Only {len(names)} are shown."
     return Matrix(
-        name, title, names, columns, values, texts, (0, 1), note, numbered=True, **options
+        name, title, names, columns, values, texts, limits, note, numbered=True, **options
     )
 
 

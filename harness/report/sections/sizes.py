@@ -75,9 +75,14 @@ def _description(run: Run, row: Row, most: int) -> str:
     result = run.result
     if row["error"]:
         return f"It failed: {row['error']}"
+    if row["picked"] and (cost := result["cost"]):
+        ends = {"cost": cost["value"], "cost_low": cost["low"], "cost_high": cost["high"]}
+        row = {**row, **ends, "score": result["score"]["value"]}
     text = f"Its predictions {score_phrase(result, row['score'])}."
     if subsets.has_costs(run) and all(subsets.cost_texts(result, row)):
         text += f" {cost_sentence(result, row)}"
+    if run.candidates["model"].nunique() > 1:
+        text += f" Model: {row['model']}."
     if not row["beats_baseline"]:
         text += " Not shown to beat the baseline."
     elif subsets.outcome(result, row) == "no" and row["n_features"] > len(
