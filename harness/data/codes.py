@@ -86,7 +86,7 @@ def _holds_across_units(
 def _jumps_about(
     columns: np.ndarray, outputs: np.ndarray, weights: np.ndarray, alpha: float
 ) -> np.ndarray:
-    """The three tests, for columns x rows. The levels of all the columns are handled as one list."""
+    """The three tests, for columns x rows. All the columns' levels are handled as one list."""
     owner, value, means, noise, covered = _level_means(columns, outputs, weights)
     mid = 1 + np.flatnonzero(owner[:-2] == owner[2:])
     before, after = mid - 1, mid + 1

@@ -11,7 +11,7 @@ from harness.data.columns import blocks
 
 # Below this reciprocal condition number, squaring the matrix has lost too many digits.
 _WORST_RCOND = 1e-9
-_MAX_GRAM_COLUMNS = 3000
+_MANY_COLUMNS, _MAX_GRAM_COLUMNS = 500, 3000
 _REFACTORISE_EVERY = 64
 
 
@@ -43,9 +43,18 @@ class Moments:
 
     @cached_property
     def gram(self) -> np.ndarray:
-        gram = np.zeros((self.X.shape[1],) * 2)
+        return self._gram_in(np.float64)
+
+    @cached_property
+    def _rough_gram(self) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            return self._gram_in(np.float32)
+
+    def _gram_in(self, dtype: type) -> np.ndarray:
+        gram: np.ndarray = np.zeros((self.X.shape[1],) * 2, dtype)
         for rows in blocks(len(self.X), self.X.shape[1], cells=1 << 22):
-            part = self._weighted(self.X[rows] - self.x_mean, rows)
+            part = np.empty_like(self.X[rows], dtype)
+            self._weighted(np.subtract(self.X[rows], self.x_mean, out=part), rows)
             gram += part.T @ part
         return gram
 
@@ -98,7 +107,31 @@ class Moments:
         return (shrunk * (self.y @ left[:, real])) @ right[real]
 
     def predict(self, X: np.ndarray, alpha: float) -> np.ndarray:
-        return self.y_mean + (X - self.x_mean) @ self.coefficients(np.arange(X.shape[1]), alpha)
+        coefficients = self._refined(alpha) if _MANY_COLUMNS < X.shape[1] <= len(self.X) else None
+        if coefficients is None:
+            coefficients = self.coefficients(np.arange(X.shape[1]), alpha)
+        return self.y_mean + (X - self.x_mean) @ coefficients
+
+    def _refined(self, alpha: float) -> np.ndarray | None:
+        """Solved in single precision, twice as fast, then corrected from the exact residuals.
+
+        None if the columns are too ill-conditioned for the corrections to shrink quickly.
+        """
+        gram = self._rough_gram.copy()
+        gram.flat[:: len(gram) + 1] += alpha
+        factor, failed = lapack.spotrf(gram.T, overwrite_a=True)
+        coefficients, pull, size = np.zeros(len(gram)), self.xy, np.inf
+        while not failed and (unit := np.abs(pull).max()) > 0:
+            step = unit * lapack.spotrs(factor, pull / unit)[0].astype(float)
+            if not np.abs(step).max() < size / 30:
+                return None
+            coefficients, size = coefficients + step, np.abs(step).max()
+            if size < 1e-9 * np.abs(coefficients).max():
+                return coefficients
+            fitted = self._weighted(self.X @ coefficients - self.x_mean @ coefficients)
+            errors = self._weighted(self.y - fitted)
+            pull = errors @ self.X - errors.sum() * self.x_mean - alpha * coefficients
+        return None
 
     def is_well_conditioned(self, alpha: float) -> bool:
         """Whether updates of the Gram matrix can be trusted, for standardised columns."""

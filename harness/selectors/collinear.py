@@ -105,12 +105,11 @@ class CollinearSelector(NeedsNoTarget, CountedSelector):
             ]
         }
         if len(shown) > 1:
-            columns = layout.starts[shown]
             details["correlation"] = {
                 "method": self.method,
                 "features": layout.names[shown].tolist(),
-                "matrix": self._measurer(problem).correlations(columns, columns).round(4).tolist(),
-                "target": self._with_target(problem, columns),
+                "matrix": self._measurer(problem).correlations(shown, shown).round(4).tolist(),
+                "target": self._with_target(problem, layout.starts[shown]),
             }
         numeric = pairs[layout.is_number[pairs].all(axis=1)]
         if len(numeric):
@@ -147,7 +146,7 @@ class CollinearSelector(NeedsNoTarget, CountedSelector):
         points = problem.observed[:, problem.layout.starts[pair]]
         points = points[~np.isnan(points).any(axis=1)]
         y, x = points[:: -(-len(points) // _SHOWN_POINTS)].T.tolist()
-        r = self._measurer(problem).correlations(*problem.layout.starts[pair, None]).item()
+        r = self._measurer(problem).correlations(pair[:1], pair[1:]).item()
         y_name, x_name = problem.layout.names[pair]
         return {"x_name": x_name, "y_name": y_name, "x": x, "y": y, "r": r}
 
@@ -177,5 +176,5 @@ class CollinearSelector(NeedsNoTarget, CountedSelector):
         key = ("redundancy", self.method)
         if key not in problem.scratch:
             centred = self._centred(problem.observed, problem.row_shares)
-            problem.scratch[key] = Redundancy(centred, problem, read_blanks=False)
+            problem.scratch[key] = Redundancy(centred, problem)
         return problem.scratch[key]

@@ -1,5 +1,7 @@
 """How much of one feature another already holds."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from harness.selectors.moments import orthonormal
@@ -17,24 +19,26 @@ class Redundancy:
     categorical column, while a relabelled copy scores 1.
     """
 
-    def __init__(self, X: np.ndarray, problem: Problem, read_blanks: bool = True) -> None:
+    def __init__(self, X: np.ndarray, problem: Problem) -> None:
         """`X` is centred, with NaN for missing cells. It is copied before any change."""
-        layout, weights, absent = problem.layout, problem.target.weights, np.isnan(X)
+        layout, weights, shares = problem.layout, problem.target.weights, problem.level_shares
+        if layout.roles is not None and layout.is_mixed.any():
+            read = ~layout.is_blank_flag
+            X, shares = X[:, read], shares[read]
+            layout = replace(layout, widths=layout.total(read * 1), roles=layout.roles[read])
+        absent = np.isnan(X)
         self._present = (~absent).astype(float) if absent.any() else None
-        if self._present is not None or layout.is_mixed.any():
-            X = np.asfortranarray(np.where(absent, 0.0, X))
-        self._weights, self._freedom = 1 - problem.level_shares, layout.freedom.copy()
+        if self._present is not None:
+            X = np.where(absent, 0.0, X)
+        self._weights, self._freedom = 1 - shares, layout.freedom.copy()
         for feature in np.flatnonzero(layout.is_mixed):
             columns = layout.columns([feature])
-            used = columns if read_blanks else columns[~layout.is_blank_flag[columns]]
-            self._weights[columns], self._freedom[feature] = np.isin(columns, used), 1
-            if len(used) > 1:
-                directions = orthonormal(X[:, used], weights)
-                X[:, columns] = 0.0
-                X[:, used[: directions.shape[1]]] = directions
-                self._freedom[feature] = max(1, directions.shape[1])
-                if self._present is not None:
-                    self._present[:, columns] = 1.0
+            directions = orthonormal(X[:, columns], weights)
+            X[:, columns], self._weights[columns] = 0.0, 1.0
+            X[:, columns[: directions.shape[1]]] = directions
+            self._freedom[feature] = max(1, directions.shape[1])
+            if self._present is not None:
+                self._present[:, columns] = 1.0
         self._X, self._layout = X, layout
         self._row_weights = None if weights is None else (weights / weights.mean())[:, None]
         self._squares = np.einsum("ij,ij->j", X, self._weighted(X))
@@ -45,8 +49,7 @@ class Redundancy:
     def of(self, features: np.ndarray, given: np.ndarray) -> np.ndarray:
         """`features` x `given`."""
         layout = self._layout
-        rows = layout.columns(features)
-        squared = self.correlations(rows, rows if features is given else layout.columns(given)) ** 2
+        squared = self.correlations(features, given) ** 2
         if squared.shape != (len(features), len(given)):
             squared *= np.outer(
                 *(self._weights[layout.columns(each)] for each in (features, given))
@@ -55,9 +58,10 @@ class Redundancy:
             squared /= self._freedom[features, None]
         return np.sqrt(np.minimum(squared, 1.0))
 
-    def correlations(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """Signed, between two lists of the matrix's columns."""
-        same = rows is columns
+    def correlations(self, features: np.ndarray, given: np.ndarray) -> np.ndarray:
+        """Signed, between the features' columns."""
+        rows, columns = self._layout.columns(features), self._layout.columns(given)
+        same = features is given
         a = _view(self._X, rows)
         b = a if same else _view(self._X, columns)
         weighted_b = self._weighted(b)

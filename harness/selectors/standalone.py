@@ -1,5 +1,6 @@
 """The problem that a selector faces when it is fitted by itself, as in a `Pipeline`."""
 
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from sklearn.utils import (
 from sklearn.utils.validation import validate_data
 
 from harness.data.bundles import Bundles
-from harness.data.columns import Columns
+from harness.data.columns import Columns, in_columns
 from harness.data.dataset import type_table, typed_times
 from harness.data.folds import Rows
 from harness.data.frames import as_frame, is_frame, labels_of
@@ -66,6 +67,8 @@ def standalone_problem(
     columns = Columns.of_sparse(X) if sparse.issparse(X) else Columns.of(X, order="K")
     if per_row.time is not None:
         per_row = per_row._replace(time=typed_times(per_row.time))
+    if not columns.is_complete:
+        columns = replace(columns, numbers=in_columns(columns.numbers))
     selector.check_columns(columns)
     columns, per_row = _without_weightless(columns, per_row._replace(y=y))
     target = _target(selector, len(columns), per_row)

@@ -20,11 +20,18 @@ def weighted_table(rows, columns, classes=0):
     return X + 3, y, rng.integers(1, 6, rows)
 
 
-@pytest.mark.parametrize("shape", [(200, 8), (20, 50)], ids=["tall", "wide"])
+@pytest.mark.parametrize("shape", [(200, 8), (20, 50), (700, 520)], ids=str)
 def test_weighted_ridge(shape):
     X, y, weights = weighted_table(*shape)
     exact = Ridge(2.0).fit(X, y, sample_weight=weights).predict(X)
     assert_allclose(Moments(X, y, weights * 1.0).predict(X, 2.0), exact)
+
+
+@pytest.mark.parametrize("likeness", [1e-2, 1e-4])
+def test_many_columns_too_alike_for_single_precision(likeness):
+    X, y, _ = weighted_table(700, 520)
+    X = X[:, :1] + likeness * X
+    assert_allclose(Moments(X, y).predict(X, 1e-3), Ridge(1e-3).fit(X, y).predict(X), atol=1e-6)
 
 
 @pytest.mark.parametrize("classes", [2, 3])

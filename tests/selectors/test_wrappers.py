@@ -7,13 +7,18 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.feature_selection import RFE, SequentialFeatureSelector
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import KFold, StratifiedKFold, cross_val_score
 from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
 
 from harness import SubsetSearch
+from harness.data.target import Target
 from harness.errors import InputError
+from harness.evidence.metrics import Tally, metric_for
 from harness.models import Logistic
 from harness.selectors import BackwardSelector, ForwardSelector, RFESelector
+from harness.selectors.logistic_steps import LogisticSteps
 
 WRAPPERS = pytest.mark.parametrize("kind", [ForwardSelector, BackwardSelector, RFESelector])
 GREEDY = pytest.mark.parametrize("kind", [ForwardSelector, BackwardSelector])
@@ -164,3 +169,35 @@ def test_no_subject_is_on_both_sides_of_an_inner_split(planted):
     assert search.selected_ == ["subject", "up"]
     with pytest.raises(AssertionError):
         selector.fit(X, y)
+
+
+@pytest.mark.parametrize("metric", ["roc_auc", "log_loss"])
+def test_estimating_logistic_steps_first_changes_no_choice(awkward, monkeypatch, metric):
+    X, y = awkward(2, 400, 60)
+    weights = None if metric == "roc_auc" else np.linspace(1, 3, len(X))
+    selector = ForwardSelector(k=10, metric=metric)
+    screened = selector.fit(X, y, sample_weight=weights).scores_
+    monkeypatch.delattr(LogisticSteps, "estimates")
+    assert_allclose(screened, selector.fit(X, y, sample_weight=weights).scores_, atol=1e-6)
+
+
+@pytest.mark.parametrize("digits", [1, 12])
+def test_the_auc_that_searches_use_is_scikit_learns(digits):
+    rng = np.random.default_rng(0)
+    target, shares = Target.of(rng.random(200) < 0.3), rng.random((5, 200)).round(digits)
+    predictions = np.stack([1 - shares, shares], axis=2)
+    found = metric_for("roc_auc", target).signed_scores(Tally(target), predictions)
+    assert_allclose(found, [roc_auc_score(target.values, each) for each in shares])
+
+
+@pytest.mark.parametrize("kind", [ForwardSelector, BackwardSelector, RFESelector])
+def test_weighted_fast_paths_equal_the_general_one(planted, classes, kind):
+    X, y = planted(classes, site=True, rows=120)
+    X = X[["a", "up", "site", "down"]].assign(a=X["a"].mask(X["b"] > 0.7))
+    model, weights = Logistic() if classes else Ridge(), np.linspace(0.2, 5, len(X))
+    options = {"metric": "log_loss"} if classes and kind is not RFESelector else {}
+    fast, general = (
+        kind(model=each, **options).fit(X, y, sample_weight=weights).scores_
+        for each in (model, make_pipeline(model))
+    )
+    assert_allclose(fast, general, atol=1e-4)

@@ -70,6 +70,23 @@ class RankMetric(Metric):
 class AUC(RankMetric):
     name, label = "roc_auc", "AUC"
 
+    def signed_scores(self, tally: Tally, predictions: np.ndarray) -> np.ndarray:
+        """Searches ask this of thousands of candidates. Two unweighted classes need only a sort."""
+        target = tally.target
+        marked = target.values == target.positive
+        is_plain = target.n_classes == 2 and target.weights is None and tally.stratum is None
+        if not (is_plain and 0 < marked.sum() < len(marked) and predictions.min() >= 0):
+            return super().signed_scores(tally, predictions)
+        # Probabilities sort as their bits do, which leaves a last bit for the row's side.
+        keys = np.abs(predictions[..., target.positive], dtype=float).view(np.uint64) << 1 | marked
+        keys.sort(axis=1)
+        places, ours = np.arange(len(marked), dtype=float), int(marked.sum())
+        rank_sums = (keys & 1) @ places
+        # Marked rows came last among ties, so where the sides tie, average with their coming first.
+        tied = ((keys[:, 1:] ^ keys[:, :-1]) == 1).any(axis=1)
+        rank_sums[tied] = (rank_sums[tied] + (~np.sort(keys[tied] ^ 1) & 1) @ places) / 2
+        return (rank_sums - ours * (ours - 1) / 2) / (ours * (len(marked) - ours))
+
     def linear(self, target: Target, scores: np.ndarray, marked: np.ndarray) -> Linear | None:
         if marked.all() or not marked.any():
             return None
