@@ -110,7 +110,7 @@ def test_collinear(awkward, shape, method, missing):
     X = varying(X) + 1000
     X[np.random.default_rng(0).random(X.shape) < missing] = np.nan
     frame, threshold = pd.DataFrame(X), 0.3 if len(X) > 30 else 0.7
-    order = np.argsort(-f_scores(frame.fillna(frame.median()) - 1000, y, 0).round(7), kind="stable")
+    order = np.argsort(-selectors.FTestSelector().fit(X, y).scores_.round(7), kind="stable")
     kept, displaced = uncorrelated(frame.corr(method).abs().to_numpy(), order, threshold)
     found = selectors.CollinearSelector(threshold=threshold, method=method).fit(X, y)
     assert found.get_support(indices=True).tolist() == kept
