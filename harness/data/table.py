@@ -61,14 +61,18 @@ class Table:
     def frame(
         self, names: Sequence[str], rows: np.ndarray, extra: Mapping[str, pd.Series] | None = None
     ) -> pd.DataFrame:
-        """A DataFrame indexed by the rising `rows`, with all its numbers in one block."""
-        others = {**self.others, **(extra or {})}
+        """A DataFrame indexed by the rising `rows`, with all its numbers in one block.
+
+        The `extra` columns have only these rows already.
+        """
+        others = {name: self.others[name].iloc[rows] for name in self.others.keys() & set(names)}
+        others |= extra or {}
         places = [place for place, name in enumerate(names) if name not in others]
         columns = np.array([self.positions[names[place]] for place in places], dtype=int)
         parts: list[Any] = [(self._gather(rows, columns).T, np.array(places))] if places else []
         for place, name in enumerate(names):
             if name in others:
-                taken = others[name].iloc[rows]
+                taken = others[name]
                 values = (
                     taken.to_numpy(copy=True)[None] if taken.dtype.kind in "fM" else taken.array
                 )

@@ -16,7 +16,8 @@ def find_totals(raw: Table, typed: Table) -> np.ndarray:
     """Their positions. `raw` still has the labels that stood in columns of numbers."""
     numeric = [at for at, name in enumerate(typed.names[:1000]) if name not in typed.others]
     numbers = np.nan_to_num(typed.numbers[:, numeric[:_MAX_COLUMNS]], copy=False)
-    labels = [Cells.of(raw.others[name]) for name in raw.names[:5] if name in raw.others]
+    worded = [typed.column(name) for name in raw.names[:5] if name in raw.others]
+    labels = [Cells.of(raw.column(str(c.name))) for c in worded if c.dtype.kind == "O" or c.hasnans]
     called, is_total = np.zeros((2, len(raw)), bool)
     for cells in labels:
         called |= cells.spread(cells.text.str.contains(f"(?i){_TOTAL}").to_numpy(bool), False)

@@ -51,7 +51,8 @@ def read_table(request: Request) -> Read:
         read = drop_non_records(read, request)
     if not len(read.table):
         raise no_rows(request)
-    details = {"format": kind, **read.details, "renamed": unique_names(read.header)[1]}
+    renamed = {} if read.header == read.table.names else unique_names(read.header)[1]
+    details = {"format": kind, **read.details, "renamed": renamed}
     if "decimal" not in details:
         details["decimal"] = request.spec.decimal or table_decimal(read.table.others.values())
     read = replace(read, details=details)

@@ -17,15 +17,20 @@ from harness.data.notes import Doubt, Note, listing
 from harness.data.reading import limits
 from harness.data.reading.files import open_unpacked
 from harness.data.reading.request import Read, Request
+from harness.data.table import Table
 from harness.errors import InputError
 
 
 def read_frame(source: Any, name: str) -> Read:
     """A table in memory. Its index counts, as it does when the frame is saved as CSV."""
-    frame = with_index(as_frame(source))
-    limits.check_shape(name, *frame.shape)
-    header = labels_of(frame)
-    table, notes = from_frame(frame, unique_names(header)[0]), list[Note]()
+    limits.check_shape(name, *(*source.shape, 1)[:2])
+    if isinstance(source, pa.Table):
+        table, header = _arrow_cells(source)
+    else:
+        frame = with_index(as_frame(source))
+        header = labels_of(frame)
+        table = from_frame(frame, unique_names(header)[0])
+    notes: list[Note] = []
     firsts = {name: next(iter(column[:1000].dropna()), 0) for name, column in table.others.items()}
     if nested := [name for name, cell in firsts.items() if pd.api.types.is_list_like(cell)]:
         for each in nested:
@@ -33,6 +38,25 @@ def read_frame(source: Any, name: str) -> Read:
         message = f"Columns of lists or records were not read: {listing(nested)}."
         notes.append(Doubt("nested", message, nested))
     return Read(table, header, notes=notes)
+
+
+def _arrow_cells(source: pa.Table) -> tuple[Table, list[str]]:
+    """Floats, the bulk of a large file, need not pass through pandas."""
+    index = (source.schema.pandas_metadata or {}).get("index_columns", [])
+    labels, kinds = source.column_names, source.schema.types
+    stored = [at for at, label in enumerate(labels) if label not in index]
+    is_float = np.array([pa.types.is_floating(kinds[at]) for at in stored], dtype=bool)
+    floats = np.array(stored, dtype=int)[is_float].tolist()
+    frame = with_index(as_frame(source.select(sorted({*range(len(labels))} - {*floats}))))
+    front = frame.shape[1] - len(stored) + len(floats)
+    header = labels_of(frame)[:front] + [labels[at] for at in stored]
+    table = Table.blank(unique_names(header)[0], len(source))
+    is_float = np.append(np.zeros(front, bool), is_float)
+    for place, at in zip(np.flatnonzero(is_float), floats, strict=True):
+        table.numbers[:, place] = source.column(at).to_numpy()
+    rest = from_frame(frame, [table.names[at] for at in np.flatnonzero(~is_float)])
+    table.numbers[:, ~is_float] = rest.numbers
+    return Table(table.names, table.numbers, rest.others, rest.declared), header
 
 
 def _parquet(request: Request) -> pa.Table:
@@ -59,12 +83,20 @@ def _parquet(request: Request) -> pa.Table:
 
 def _parquet_file(path: Any, name: str) -> pa.Table:
     # Spark's and Hive's times would wrap around outside 1677-2262 as nanoseconds.
-    with pyarrow.parquet.ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
+    with pyarrow.parquet.ParquetFile(
+        path, coerce_int96_timestamp_unit="us", pre_buffer=False
+    ) as file:
         limits.check_shape(name, file.metadata.num_rows, file.metadata.num_columns)
         groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
         size = sum(group.total_byte_size for group in groups)
         limits.check(name, size, limits.MAX_UNPACKED_BYTES, "unpacked bytes")
-        return file.read().flatten()
+        # Each column's reader holds buffers of its own, so a wide file is read in parts.
+        schema = file.schema_arrow
+        if len(schema) <= 1000 or len(set(schema.names)) < len(schema):
+            return file.read().flatten()
+        names = schema.names
+        parts = [file.read(names[at : at + 1000]) for at in range(0, len(names), 1000)]
+        return pa.table([each for part in parts for each in part.columns], schema=schema).flatten()
 
 
 def _feather(request: Request) -> pa.Table:

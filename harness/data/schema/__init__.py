@@ -131,7 +131,7 @@ class Schema:
     def frame(self, table: Table, rows: np.ndarray) -> pd.DataFrame:
         """These columns from a typed table, with the parts of its dates."""
         parts = {
-            name: date_part(table.column(known.source), str(known.part))
+            name: date_part(table.column(known.source).iloc[rows], str(known.part))
             for name, known in self.columns.items()
             if known.source and name not in table.positions
         }

@@ -35,8 +35,9 @@ def parse_dates(text: pd.Series, dayfirst: bool, last_year: int = LAST_YEAR) -> 
 
     A year of two digits falls in the hundred years up to `last_year`.
     """
-    is_short = _has_short_year(text)
-    text = _year_first(text.where(text.str.fullmatch(DATE)), dayfirst)
+    is_short, text = _has_short_year(text), text.where(text.str.fullmatch(DATE))
+    if not text.dropna().str.fullmatch(r"\d{4}-\d\d-\d\d[T \d:]*").all():
+        text = _year_first(text, dayfirst)
     dates = _to_datetime(text, "ISO8601")
     for layout in _LAYOUTS:
         left = np.isnat(dates) & text.notna().to_numpy()

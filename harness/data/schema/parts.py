@@ -28,19 +28,23 @@ def part_types(name: str, known: ColumnType, dates: pd.Series) -> dict[str, Colu
 
 def _recurring(dates: pd.Series) -> list[str]:
     """The parts whose cycle the dates resolve and half fill: no weekday for monthly dates."""
-    distinct = np.unique(dates.dropna().to_numpy())
+    distinct = np.sort(pd.unique(dates.dropna().to_numpy()))
     if len(distinct) < 3:
         return []
     steps = np.diff(distinct) / np.timedelta64(1, "D")
     # Daylight saving shifts a daily step by an hour.
     step, span = steps.min() + 1 / 24 + 1e-9, steps.sum()
     parts = [part for part, cycle in CYCLES.items() if step < cycle < 2 * span]
-    return [part for part in parts if date_part(pd.Series(distinct), part).nunique() > 1]
+    return [part for part in parts if np.ptp(_numbers(pd.Series(distinct), part)) > 0]
+
+
+def _numbers(dates: pd.Series, part: str) -> pd.Series:
+    return getattr(dates.dt, part.replace("weekday", "day_of_week")).astype(float)
 
 
 def date_part(dates: pd.Series, part: str) -> pd.Series:
     """Weekdays and months by their English names; days of the month and hours as numbers."""
-    numbers = getattr(dates.dt, part.replace("weekday", "day_of_week")).astype(float)
+    numbers = _numbers(dates, part)
     if part not in LABELS:
         return numbers
     codes = (numbers - (part == "month")).fillna(-1).astype(int)
