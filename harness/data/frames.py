@@ -31,7 +31,7 @@ def as_frame(source: Any) -> pd.DataFrame:
 
 def _from_arrow(table: pa.Table) -> pd.DataFrame:
     """NumPy would make floats of whole numbers at the first blank, and so round long ones."""
-    frame = table.to_pandas(date_as_object=False)
+    frame = table.to_pandas(date_as_object=False, safe=False)
     for name, column in zip(table.column_names, table.columns, strict=True):
         if column.null_count and pa.types.is_integer(column.type) and name in frame.columns:
             frame[name] = pd.arrays.ArrowExtensionArray(column)

@@ -88,9 +88,11 @@ def _choice(options: tuple[str, ...], key: str, value: Any) -> str:
 
 
 def _path(key: str, value: Any) -> Any:
-    if hasattr(value, "shape"):
+    if value is None or hasattr(value, "shape"):
         return value
-    return os.fspath(value) if isinstance(value, os.PathLike) else _name(key, value)
+    if not isinstance(value, str | int | float | os.PathLike):
+        _refuse(key, f"<{type(value).__name__}>", "one path, or a frame, Arrow table or array")
+    return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
 
 
 def _target(key: str, value: Any) -> str | None:

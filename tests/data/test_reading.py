@@ -160,6 +160,11 @@ def test_an_unclosed_quote_is_refused(load, houses):
         load(inserted(houses, 30, '"Oslo,1.5,2,3,4,5'))
 
 
+def test_rows_that_start_with_a_hash_are_no_comments(load, houses):
+    frame = houses.set_axis([f"#{row}" for row in range(40)])
+    assert_houses(load(frame.to_csv(index_label="#") + "Source: land registry\n"), houses)
+
+
 def test_row_names_without_a_heading(load, houses):
     data = load(houses.set_axis(range(1, 41)).to_csv(index_label=False))
     assert_houses(data, houses)

@@ -41,10 +41,9 @@ def read_table(request: Request) -> Read:
     except InputError:
         raise
     except _UNREADABLE as error:
-        raise InputError(
-            f"{request.name} cannot be read ({error}). It may be damaged, incomplete or "
-            "protected: save it again as CSV, Excel or Parquet."
-        ) from None
+        fix = " It may be damaged, incomplete or protected: save it again as CSV, Excel or Parquet."
+        is_file = isinstance(request.spec.path, str)
+        raise InputError(f"{request.name} cannot be read ({error}).{fix * is_file}") from None
     # Arrow's allocator would keep its buffers while the table is copied for the search.
     pa.default_memory_pool().release_unused()
     if kind in _TEXT + _WORKBOOKS:

@@ -114,11 +114,13 @@ def _read_head(request: Request, encoding: str) -> tuple[Dialect, list[list[str]
 
 
 def _first_lines(text: TextIO, skipped: int) -> list[str]:
-    """Comments come back empty, but for the last, which may be a header."""
+    """Comments come back empty, but for a last one above values, which may be their header."""
     lines = [text.readline()]
-    while lines[-1].startswith("#") and len(lines) < 10_000:
+    # A first cell such as #12 or #ff0000 is data.
+    while re.match(r"#(?!\w*[,;\t|])", lines[-1]) and len(lines) < 10_000:
         lines.append(text.readline())
-    comments = 0 if skipped or lines[-1][:1] in "#" else max(len(lines) - 2, 0)
+    has_values = bool(re.search(r"(?:^|[,;\t| ])[-+.]?\d", lines[-1]))
+    comments = 0 if skipped or not lines[-1] else max(len(lines) - 1 - has_values, 0)
     lines += islice(text, skipped + 7)
     size = sum(map(len, lines))
     while len(lines) < comments + skipped + 200 and size < 2**20 and (line := text.readline()):

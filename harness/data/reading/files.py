@@ -29,7 +29,10 @@ _SIGNATURES = {
     "spss": rb"\$FL[23]",
     "arff": rb"(?i)(?:%[^\n]*\n|\s)*@relation\s",
     "jsonl": rb'\s*\{\s*"[^\n]*(?:\}\s*\n\s*\{|\}\s*$|[^\n]{60000})',
-    "svmlight": rb"(?:#[^\n]*\n|[-+.\d]+ *\r?\n)*[-+.\de]+(?: +qid:\d+)?(?: +\d+:[-+.\deE]+)++",
+    "svmlight": (
+        rb"(?:#[^\n]*\n|[-+.\d]+ *\r?\n)*[-+.\de]+(?:[ \t]+(?:\d+|qid):[-+.\deE]+)++"
+        rb"[ \t]*(?:[#\r\n]|[\d:]*$)"
+    ),
 }
 _UNPACKERS: dict[bytes, Callable[[Path], Any]] = {
     b"\x1f\x8b": gzip.open,

@@ -145,8 +145,8 @@ def _arff(request: Request) -> pd.DataFrame:
 def _json_lines(request: Request) -> pd.DataFrame:
     """Records within records give columns such as `address.city`."""
     decoder = json.JSONDecoder(parse_int=lambda x: int(x) if abs(int(x)) < MAX_EXACT else x)
-    lines = filter(str.strip, _text(request).split("\n"))
-    return pd.json_normalize([decoder.decode(line) for line in lines])
+    lines = filter(str.strip, re.split(r"[\r\n]", _text(request)))
+    return pd.json_normalize(decoder.decode("[" + ",\n".join(lines) + "]"))
 
 
 def _svmlight(request: Request) -> pd.DataFrame:

@@ -36,7 +36,10 @@ class Cells:
 
     @classmethod
     def of(cls, column: pd.Series) -> Self:
-        codes, found = pd.factorize(column)
+        try:
+            codes, found = pd.factorize(column)
+        except TypeError:  # lists or records
+            codes, found = pd.factorize(column.map(spell, na_action="ignore"))
         distinct = pd.Series(found)
         order: Any = ()
         if isinstance(distinct.dtype, pd.CategoricalDtype):
