@@ -97,6 +97,11 @@ def test_the_header_key(load, houses):
         load(houses, header=99)
 
 
+def test_headers_are_remembered_as_spelled(load, houses):
+    data = load(houses.rename(columns={"area": " floor  area "}))
+    assert (data.spellings["floor area"], data.spellings["city"]) == (" floor  area ", "city")
+
+
 def test_repeated_names_are_reported(load, houses):
     data = load(houses.rename(columns={"rooms": "area"}))
     assert data.X.area_2.tolist() == houses.rooms.tolist()

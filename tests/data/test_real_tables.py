@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from harness.data.dataset import read_for_prediction
+from harness.errors import InputError
 
 OCTANE_LEAK = ["原料性质 辛烷值RON", "产品性质 辛烷值RON"]
 
@@ -11,10 +12,10 @@ OCTANE_LEAK = ["原料性质 辛烷值RON", "产品性质 辛烷值RON"]
 @pytest.mark.parametrize(
     ("file", "target", "shape", "ordering", "leak"),
     [
-        ("octane.csv", "ron_loss", (325, 367), "time", ["feed_ron", "product_ron"]),
-        ("octane.xlsx", "产品性质 RON损失（不是变量）", (325, 367), "时间", OCTANE_LEAK),
-        ("bike_hour.csv", "cnt", (17379, 14), "dteday", ["casual", "registered"]),
-        ("AirQualityUCI.csv", "CO(GT)", (7674, 12), "Date", None),
+        ("octane.csv", "ron_loss", (325, 371), "time", ["feed_ron", "product_ron"]),
+        ("octane.xlsx", "产品性质 RON损失（不是变量）", (325, 371), "时间", OCTANE_LEAK),
+        ("bike_hour.csv", "cnt", (17379, 17), "dteday", ["casual", "registered"]),
+        ("AirQualityUCI.csv", "CO(GT)", (7674, 16), "Date", None),
         ("parkinsons_updrs.data", "total_UPDRS", (5875, 20), "subject#", None),
         ("AmesHousing.txt", "SalePrice", (2930, 79), None, None),
         ("adult.data", "last", (32561, 14), None, None),
@@ -45,6 +46,30 @@ def test_the_energy_study_rows(load, real_data, file):
 
 def test_ames_as_pandas_reads_it(load, real_data):
     data = load(real_data / "AmesHousing.txt", "SalePrice")
-    typed = data.schema.conform(pd.read_csv(real_data / "AmesHousing.txt", sep="\t"))
+    frame = pd.read_csv(real_data / "AmesHousing.txt", sep="\t")
+    with pytest.raises(InputError, match="Mas Vnr Type has NaN"):
+        data.schema.conform(frame)
     columns = ["MS SubClass", "Alley", "Pool QC", "Sale Type", "Lot Frontage"]
-    pd.testing.assert_frame_equal(typed[columns], data.X[columns], check_index_type=False)
+    typed = data.schema.only(columns).conform(frame)
+    pd.testing.assert_frame_equal(typed, data.X[columns], check_index_type=False)
+
+
+@pytest.mark.parametrize(
+    ("file", "target", "rows", "feature", "kind"),
+    [
+        ("deaths_export.txt", "Deaths", 1364, "Population", "numeric"),
+        ("field_goals.csv", "PropMakes", 51, "Dist", "numeric"),
+        ("child_care.csv", "child_care", 1022, "edu", "numeric"),
+        ("cohorts.csv", "y", 49, "age", "categorical"),
+        ("nace.csv.gz", "Level", 996, None, None),
+        ("heart_scale", "target", 270, "feature_13", "numeric"),
+        ("hypothyroid.arff", "Class", 3772, "referral source", "categorical"),
+        ("auto.dta", "price", 74, "foreign", "categorical"),
+        ("penguins.feather", "species", 333, "body_mass_g", "numeric"),
+        ("iris.jsonl", "Species", 150, "Features.PetalWidth", "numeric"),
+    ],
+)
+def test_awkward_files(load, real_data, file, target, rows, feature, kind):
+    data = load(real_data / "cases" / file, target)
+    assert len(data.X) == rows
+    assert feature is None or data.schema.columns[feature].kind == kind

@@ -15,7 +15,8 @@ def find_missing_codes(
     table: Table, target: str | None
 ) -> tuple[dict[float, np.ndarray], list[Note]]:
     """For each code, the positions of the columns in which it is one; and doubts about others."""
-    found, doubts = {}, list[Note]()
+    found: dict[float, np.ndarray] = {}
+    doubts: list[Note] = []
     is_target = np.arange(len(table.names)) == table.positions.get(str(target), -1)
     candidates = _candidates(table.numbers)
     for code in candidates:

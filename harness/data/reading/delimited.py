@@ -61,7 +61,7 @@ def _open_text(path: Path, encoding: str) -> Iterator[TextIO]:
 
 
 def _read(request: Request, encoding: str, most_lines: int) -> Read:
-    dialect, rows, line_ends = _read_head(request, encoding)
+    dialect, lines, rows, line_ends = _read_head(request, encoding)
     layout = find_layout(rows, request)
     body = [row for row in rows[layout.start :] if any(map(str.strip, row))]
     if not body and not layout.header:
@@ -70,8 +70,8 @@ def _read(request: Request, encoding: str, most_lines: int) -> Read:
     width = len(layout.names)
     limits.check_shape(request.path.name, 0, width)
     # Line ends in UTF-16 are counted twice.
-    lines = most_lines // 2 if encoding.startswith(("utf-16", "utf-32")) else most_lines
-    limits.check(request.path.name, (lines - 2) * width, limits.MAX_CELLS, "cells")
+    most_rows = most_lines // 2 if encoding.startswith(("utf-16", "utf-32")) else most_lines
+    limits.check(request.path.name, (most_rows - 2) * width, limits.MAX_CELLS, "cells")
     table = Table.blank(layout.distinct_names, most_lines)
     cells = pd.Series([cell for row in body for cell in (row + [""] * width)[:width]], dtype="str")
     parser, decimal = _parser(request, dialect, table.names, cells.str.strip())
@@ -80,11 +80,16 @@ def _read(request: Request, encoding: str, most_lines: int) -> Read:
         table = _filled(table, parser, _runs(text, skipped, dialect.quote))
     separator = None if dialect.separator == NO_SEPARATOR else dialect.separator
     details = {"encoding": encoding, "separator": separator, "decimal": decimal}
-    return Read(table, layout.names, details | layout.details)
+    # Splitting has cost the names their leading spaces, which other readers keep.
+    header = "".join(lines[skipped - 1 : skipped]).rstrip("\n").split(dialect.separator)
+    is_whole = [name.lstrip(" ") for name in header] == layout.names and all(layout.names)
+    return Read(table, header if is_whole else layout.names, details | layout.details)
 
 
-def _read_head(request: Request, encoding: str) -> tuple[Dialect, list[list[str]], list[int]]:
-    """The dialect, the first records, and the line on which each of them ends."""
+def _read_head(
+    request: Request, encoding: str
+) -> tuple[Dialect, list[str], list[list[str]], list[int]]:
+    """The dialect, the first lines and records, and the line on which each of them ends."""
     spec = request.spec
     header_end = spec.header[-1] if isinstance(spec.header, tuple) else 0
     with _open_text(request.path, encoding) as text:
@@ -110,7 +115,7 @@ def _read_head(request: Request, encoding: str) -> tuple[Dialect, list[list[str]
             cells += len(row)
             if cells > HEAD_CELLS and reader.line_num >= len(lines):
                 break
-    return dialect, rows, line_ends
+    return dialect, lines, rows, line_ends
 
 
 def _first_lines(text: TextIO, skipped: int) -> list[str]:

@@ -104,7 +104,7 @@ def _starts_a_table(table: Table, row: int, names: pd.Series) -> bool:
 
     is_names = names.is_unique and _is_word(names).all() and np.isnan(table.numbers[row]).all()
     above, below = slice(max(row - 20, 0), row), slice(row + 1, row + 3)
-    return is_names and row > 4 and max(values(above)) > 0.5 and max(values(below)) > 0
+    return bool(is_names and row > 4 and max(values(above)) > 0.5 and max(values(below)) > 0)
 
 
 def _notes_below(table: Table, rows: np.ndarray, filled: np.ndarray) -> pd.Series:

@@ -70,7 +70,7 @@ def infer_types(
 
     The typed table takes over the array of numbers from `raw`.
     """
-    table, notes = replace(raw, others=dict(raw.others)), []
+    table, notes = replace(raw, others=dict(raw.others)), list[Note]()
     types = plain_types(table.names, table.numbers)
     for name in [name for name in raw.names if name in raw.others or name in forced]:
         column = raw.column(name)
