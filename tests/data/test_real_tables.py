@@ -69,6 +69,7 @@ def test_ames_as_pandas_reads_it(load, real_data):
         ("iris.jsonl", "Species", 150, "Features.PetalWidth", "numeric"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Feather V1")
 def test_awkward_files(load, real_data, file, target, rows, feature, kind):
     data = load(real_data / "cases" / file, target)
     assert len(data.X) == rows
