@@ -92,7 +92,7 @@ def pick_note(run: Run) -> str:
     )
     if plain == headline:
         return ""
-    return f"The verdict says {headline}, not {plain}: its figures allow for luck in the pick."
+    return f"The verdict says {headline}, not {plain}, as it allows for luck in the pick."
 
 
 def tuned_settings(run: Run) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from harness.data.notes import count, listing
+from harness.evidence.forecasts import FORECAST_LABELS
 from harness.runs.wording import (
     Result,
     needed_names,
@@ -77,7 +78,15 @@ def _win(result: Result, candidates: pd.DataFrame) -> list[str]:
     if alone:
         scores = _scores(result, "Their", "kept_only", "the kept columns alone")
         scores += f": a gain of {_estimate(result, alone['gain'], alone['low'], alone['high'])}"
-    return [lead, f"{scores}.", _cost(result), _ceiling(result, candidates), _needed(result)]
+    cost = [_cost(result), _ceiling(result, candidates)]
+    return [lead, f"{scores}.", *cost, _needed(result), _forecast(result)]
+
+
+def _forecast(result: Result) -> str:
+    """In time, much of a gain over the baseline can be had from the target's own past."""
+    if result["rival"] not in FORECAST_LABELS:
+        return ""
+    return f"The best forecast without columns scores {reference_score(result, result['rival'])}."
 
 
 def _ceiling(result: Result, candidates: pd.DataFrame) -> str:

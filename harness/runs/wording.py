@@ -37,7 +37,7 @@ _METRICS = {
         "",
         "the share of each class that is recognised, averaged over the classes: 1 is perfect",
     ),
-    "f1": ("", "a balance of missed cases and false alarms: 1 is neither"),
+    "f1": ("", "a balance of missed cases and false alarms: 1 is perfect"),
     "log_loss": ("", "a penalty for giving the true class a low probability: 0 is perfect"),
     "brier": ("", "the average squared error of the predicted probabilities: 0 is perfect"),
     "poisson": ("", "how far the counts lie from those predicted: 0 is perfect"),

@@ -100,3 +100,15 @@ def test_the_summary_fits_80_columns_and_is_what_the_terminal_shows(cli, awkward
     assert max(map(cell_len, text.splitlines())) <= 80
     assert "…" not in text
     assert "".join(outcome.out.split()).startswith("".join(text.split()))
+
+
+def test_in_time_the_strongest_forecast_is_named_beside_the_baseline(planted):
+    def make(table, rng):
+        day = np.arange(len(table))
+        return {"day": day, "level": day + rng.normal(size=len(day)), "y": day + 20 * table.a}
+
+    outcome = planted(make, "dataset.time=day", "selector.k=2", "report=false")
+    forecast = outcome.result["references"][outcome.result["rival"]]["value"]
+    assert "for the median baseline" in outcome.result["verdict"]
+    assert f"The best forecast without columns scores {forecast:.1f}" in outcome.result["verdict"]
+    assert "folds forward in time" in outcome.out
