@@ -119,7 +119,7 @@ class _Stories:
         if row.displaced_by:
             went_too = row.displaced_by not in self.selected
             reason += f", with {row.displaced_by}" + ", which was later dropped too" * went_too
-        if row.stage and not reason.startswith(f"{row.stage}:"):
+        if row.stage and not reason.startswith(row.stage):
             reason = f"{row.stage}: {reason}"
         joins = self.joins_at.get(row.feature)
         is_missed = row.feature in self.clusters and self.selected.isdisjoint(

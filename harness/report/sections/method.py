@@ -118,7 +118,8 @@ def _pairs(pairs: list[dict[str, Any]], selected: set[str]) -> Table:
     note = ""
     if len(rows) < len(pairs):
         note = f"The strongest {len(rows)} of {len(pairs):,}; {layout.FEATURES} has all."
-    return Table("Dropped as collinear", ["Dropped", "In favour of", "|r|"], "wwr", rows, note)
+    headers = ["Dropped", "In favour of", "|r|"]
+    return Table("Dropped as collinear", headers, "wwr", rows, note, wide=True)
 
 
 def _grey(matrix: dict[str, Any]) -> list[Block]:

@@ -65,7 +65,7 @@ def sizes(run: Run) -> Sizes | None:
 
 
 def _title(row: Row, keys: list[str]) -> str:
-    settings = [f"{key_label(key)} {setting_text(row[key])}" for key in keys]
+    settings = [f"{key_label(key)}={setting_text(row[key])}" for key in keys]
     return ", ".join(
         filter(None, [count(row["n_features"], "column"), *settings, subsets.marks(row)])
     )
