@@ -263,10 +263,10 @@ class SubsetSearch(Options, TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         tags.target_tags.required, tags.transformer_tags = True, TransformerTags()
-        if self._task() == "classification":
-            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
-        elif self._task() == "regression":
-            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        task = self._task()
+        tags.estimator_type = {"classification": "classifier", "regression": "regressor"}.get(task)
+        tags.classifier_tags = ClassifierTags() if task in ("auto", "classification") else None
+        tags.regressor_tags = RegressorTags() if task in ("auto", "regression") else None
         return tags
 
     def _task(self) -> str:
@@ -291,6 +291,7 @@ class SubsetSearch(Options, TransformerMixin, BaseEstimator):
         schema = dataset.schema.only(found.pipeline["features"].needs_)
         self._read = set(schema.inputs)
         typing = FunctionTransformer(None if sparse.issparse(dataset.X) else schema.conform)
+        typing.set_output(transform="default")
         self.pipeline_ = Pipeline([("columns", typing), *found.pipeline.steps])
         own, result = dict(zip(self._names, labels or [], strict=False)), found.summary.as_dict()
         self.selected_ = [own.get(name, name) for name in found.summary.selected]

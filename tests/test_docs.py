@@ -31,7 +31,10 @@ def examples(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if BLOCK.search(p.read_text("utf-8"))], ids=lambda p: p.name
+    "page",
+    # The recipes have a test of their own.
+    [p for p in PAGES if BLOCK.search(p.read_text("utf-8")) and p.name != "recipes.md"],
+    ids=lambda page: page.name,
 )
 def test_examples_run(page, cli, examples, tmp_path, request):
     text, script, ran = page.read_text("utf-8"), "", 0

@@ -107,7 +107,9 @@ def _rewritten(override: str, sweeping: bool) -> str:
         value = re.sub(r"(?<=:) *(\[.*?\])(?= *[,}])", lambda match: _list(match[1]), value)
     elif key in _NAMES or key in _LISTS or key.startswith("dataset.bundles."):
         is_whole = not sweeping or key in _MARKS or (key.endswith("path") and Path(value).exists())
-        quote = _name if key in _NAMES else _list
+        # Several targets stay a list, which the dataset then explains how to sweep.
+        is_list = key == "dataset.target" and len([*_split(value[1:-1])]) > 1
+        quote = _list if is_list or key not in _NAMES else _name
         value = ",".join(map(quote, [value] if is_whole else _split(value)))
     return f"{prefix}={value}"
 

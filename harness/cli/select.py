@@ -98,9 +98,7 @@ def _full_keys(keys: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
             yield from _full_keys({f"{key}.{inner}": item for inner, item in value.items()})
         elif isinstance(value, PathLike):
             yield key, fspath(value)
-        elif isinstance(value, tuple | range | np.generic) or (
-            np.ndim(value) == 1 and hasattr(value, "tolist")
-        ):
+        elif isinstance(value, tuple | range | np.generic) or getattr(value, "ndim", None) == 1:
             yield key, np.asarray(value, dtype=object).tolist()
         else:
             yield key, value

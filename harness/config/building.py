@@ -74,7 +74,7 @@ class Builder:
         space = own.get("space") or {}
         self._add_space("model", space)
         given = {name: value for name, value in own.items() if name != "space"}
-        if family := family_for([*given, *space], self.target):
+        if family := family_for({**space, **given}, self.target):
             return self.build(_merged(node[family], own), "model")
         self.grid |= {f"model.{n}": v if isinstance(v, list) else [v] for n, v in given.items()}
         return None

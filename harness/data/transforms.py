@@ -11,7 +11,9 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from harness.data.columns import blocks
 
 
-class ClippedScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+class ClippedScaler(
+    OneToOneFeatureMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
+):
     """Standardise, after pulling far-out values in to a fence.
 
     The fence stands half the central range beyond the 1st and 99th percentiles, so ordinary

@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn.utils import check_array, column_or_1d
 
 from harness.data.checks.times import times_of
+from harness.data.columns import is_large_sparse
 from harness.data.dataset import Dataset, Sample, type_table, typed_times
 from harness.data.names import match_columns
 from harness.data.schema import Schema
@@ -25,7 +26,6 @@ _ROLES = {
     "groups": "groups",
     "time": "time",
 }
-_MAX_DENSE_CELLS = 1 << 22
 
 
 def column_labels(X: Any) -> list[Any] | None:
@@ -44,7 +44,7 @@ def checked_table(X: Any, min_rows: int = 1) -> Any:
     X = check_array(X, accept_sparse="csr", dtype=None, **options)
     if not sparse.issparse(X):
         return X
-    return X.toarray() if np.prod(X.shape) <= _MAX_DENSE_CELLS else sparse.csr_array(X, dtype=float)
+    return sparse.csr_array(X, dtype=float) if is_large_sparse(X) else X.toarray()
 
 
 def dataset_of(X: Any, y: Any, task: str, roles: Mapping[str, Any], test: Any) -> Dataset:

@@ -1,6 +1,6 @@
 """The models that a search fits: the one that is given, or both families of `model=auto`."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from typing import Any
 
 from sklearn.linear_model import Ridge
@@ -20,20 +20,20 @@ _NAMES = {
 }
 
 
-def models_for(model: Any, keys: Collection[str], target: Target) -> dict[str, Any]:
-    """By short name. `keys` are those that will be set on the model, such as "model.alpha"."""
+def models_for(model: Any, setting: Mapping[str, Any], target: Target) -> dict[str, Any]:
+    """By short name. `setting` holds what will be set on the model, by keys such as "model.alpha"."""
     if model is None or isinstance(model, str):
         model = model or "auto"
         require_one_of("model", model, ("auto", *FAMILIES))
         if model == "auto":
-            model = family_for([key.split(".")[1] for key in keys], target)
+            model = family_for({key.split(".")[1]: v for key, v in setting.items()}, target)
         if model is None:
             return {"linear": TunedLinear(), "boosting": Booster()}
         model = linear_model(target) if model == "linear" else Booster()
     return {model_names(model)[0]: model}
 
 
-def family_for(parameters: Collection[str], target: Target) -> str | None:
+def family_for(parameters: Mapping[str, Any], target: Target) -> str | None:
     """The model that `parameters` choose under `model=auto`; None if both families take them."""
     models = TunedLinear(), Booster(), linear_model(target)
     tuned, booster, plain = (set(model.get_params()) for model in models)
@@ -44,9 +44,11 @@ def family_for(parameters: Collection[str], target: Target) -> str | None:
     if plain >= set(parameters):
         return "linear"
     known = sorted(tuned | booster | plain)
-    for name in parameters:
+    for name, value in parameters.items():
         if name not in known:
-            raise InputError(f"model.{name} is no key of model=auto. {suggest(name, known)}")
+            raise InputError(
+                f"model.{name}={value} is no key of model=auto. {suggest(name, known)}"
+            )
     raise InputError(
         f"No one model takes all of {', '.join(f'model.{name}' for name in parameters)}. "
         "Give the keys of model=linear or those of model=boosting."

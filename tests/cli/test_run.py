@@ -10,7 +10,7 @@ from pathlib import Path
 import joblib
 import pandas as pd
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 from sklearn.datasets import load_diabetes
 
@@ -227,6 +227,8 @@ _names = st.text("ab1.,é辛 ()[]{}$\\'\"=~#&*?:-", min_size=1, max_size=8)
 @given(_names.filter(lambda name: not (name[0] == name[-1] and name[0] in "'\"") and name != "???"))
 @example("C:\\data\\${x}\\")
 def test_any_name_survives_quoting(name):
+    assert parsed([f"dataset.groups={name}"]) == {"dataset.groups": name}
+    assume(not (name.startswith("[") and "," in name))  # As the target, that is a list.
     assert parsed([f"dataset.target={name}"]) == {"dataset.target": name}
 
 

@@ -132,7 +132,9 @@ class Recorder(RegressorMixin, BaseEstimator):
 
 
 @pytest.fixture
-def calls():
+def calls(monkeypatch):
+    # Effects are drawn from predictions for made-up rows, which score nothing.
+    monkeypatch.setattr("harness.search.delivery.effects", lambda *_: [])
     Recorder.calls = []
     return Recorder.calls
 

@@ -25,7 +25,8 @@ from harness.models import Logistic
 from harness.selectors import FTestSelector, NoSelector
 
 SEARCHES = [
-    SubsetSearch(FTestSelector(), m, k=10, cv=2, n_jobs=1) for m in (None, Ridge(), Logistic())
+    SubsetSearch(selector, model, k=10, cv=2, n_jobs=1)
+    for selector, model in [(None, None), (FTestSelector(), Ridge()), (FTestSelector(), Logistic())]
 ]
 UNSCALED = Transforms(scale=[])
 RESAMPLED = "Scaling and inner folds count rows, so weights are not exactly repeated rows."
@@ -115,7 +116,7 @@ def test_times_as_text_are_dates(table):
     assert days.iloc[rows.row].min() > days.drop(days.index[rows.row]).max()
 
 
-@pytest.mark.parametrize("width", [20, 30_000])
+@pytest.mark.parametrize("width", [20, 60_000])
 def test_sparse_matrices(width, monkeypatch):
     rng = np.random.default_rng(0)
     signal = rng.poisson(0.7, (300, 2)).astype(float)
