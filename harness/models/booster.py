@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from harness.models.boosting_rounds import Rules
 
 _RUN = 16  # trees between two looks at the held-out loss
+_LARGE = 200_000
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -32,8 +33,10 @@ class Booster(Learner):
     max_depth : int or None
     l2_regularization : float
         Shrinks the leaves' values.
-    subsample, max_features : float
-        The shares of the rows and of the columns that choose each tree's splits.
+    subsample : float or "auto"
+        The share of the rows that choose each tree's splits: 0.7, and at most 100,000 rows.
+    max_features : float
+        The share of the columns that each tree may split.
     early_stopping : bool
         Stop when the loss on inner held-out rows does. Those rows respect groups and time, and
         still count towards the leaves' values. On a small table, several such models are averaged.
@@ -55,7 +58,7 @@ class Booster(Learner):
     max_bins: int | str = "auto"
     max_depth: int | None = None
     l2_regularization: float = 2.0
-    subsample: float = 0.7
+    subsample: float | str = "auto"
     max_features: float = 0.8
     early_stopping: bool = True
 
@@ -67,12 +70,12 @@ class Booster(Learner):
         for name, (low, high) in (bounds | {"min_samples_leaf": (1, np.inf)}).items():
             if getattr(self, name) != "auto":
                 require_number(f"{key}.{name}", getattr(self, name), low, high, whole=True)
-        if self.learning_rate != "auto":
-            require_share(f"{key}.learning_rate", self.learning_rate)
+        for name in ("learning_rate", "subsample"):
+            if getattr(self, name) != "auto":
+                require_share(f"{key}.{name}", getattr(self, name))
         if self.max_depth is not None:
             require_number(f"{key}.max_depth", self.max_depth, 1, whole=True)
         require_number(f"{key}.l2_regularization", self.l2_regularization, 0)
-        require_share(f"{key}.subsample", self.subsample)
         require_share(f"{key}.max_features", self.max_features)
         require_one_of(f"{key}.early_stopping", self.early_stopping, (True, False, "auto"))
 
@@ -85,8 +88,9 @@ class Booster(Learner):
         binning, data = Binning.of(X, training.categorical, int(max_bins))
         splits = training.tuning_splits(seed) if self.early_stopping and width else []
         held = [HeldOut(loss, target, split) for split in splits]
-        weights = [np.array([each.training_weights, target.row_weights]) for each in held]
-
+        # A second model, on all the rows, is not worth its cost where few are held out.
+        full = [target.row_weights] * (rows <= _LARGE)
+        weights = [np.array([each.training_weights, *full]) for each in held]
         rules, outcome = self._rules(rows, width), loss.outcome(target)
         models = [
             Boosting(data, np.arange(width), loss, outcome, own, rules, seed + at)
@@ -123,7 +127,7 @@ class Booster(Learner):
             int(self.max_depth or rows),
             _given(self.min_samples_leaf, np.clip(rows**0.5 / 10, 2, 20)),
             float(self.l2_regularization),
-            float(self.subsample),
+            _given(self.subsample, min(0.7, _LARGE / 2 / rows)),
             # A few columns are all tried, or no tree would see how they interact.
             max(float(self.max_features), min(1.0, 4 / max(1, width))),
             0.0,

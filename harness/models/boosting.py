@@ -7,14 +7,16 @@ import numpy as np
 
 from harness.data.columns import blocks
 from harness.models.binning import bin_edges, bin_numbers
-from harness.models.boosting_rounds import Rules, Trees, boost, stump_gains
+from harness.models.boosting_rounds import Rules, boost, stump_gains
 from harness.models.boosting_splits import CATEGORICAL, NUMERIC, WITH_BLANKS, Binned
+from harness.models.boosting_walks import Trees
 from harness.models.gradients import Outcome, derivatives
 from harness.models.learner import dense
 from harness.models.losses import Loss
 
 # In a wider table, each run of trees sees this many columns: the used, the promising, and others.
 WORKING_SET = 96
+_MAX_SCREENED_ROWS = 50_000
 _MAX_LEVELS = 2**16 - 2
 _MAX_BLOCK_CELLS = 1 << 22
 
@@ -84,6 +86,7 @@ class Boosting:
         self._state, self._seed = np.array([seed * 2654435761 + 1, 0], np.uint64), seed
         self.scores = np.empty((len(weights), len(loss.start), weights.shape[1]))
         self.scores[:] = loss.start[:, None] if scores is None else scores
+        self._trained = np.flatnonzero(weights[0]).astype(np.uint32)
         self.runs: list[Trees] = []
 
     def advance(self, count: int, haste: float = 1.0) -> None:
@@ -103,7 +106,7 @@ class Boosting:
             np.zeros((*shape, len(self._loss.start)), np.float32),
             np.empty(count * self._rules.max_leaves * levels, np.uint8),
         )
-        models = self._weights, self.scores, self._widths()
+        models = self._trained, self._weights, self.scores, self._widths()
         used = boost(data, columns, self._outcome, *models, rules, self._state, trees)
         self.runs.append(trees._replace(sides=trees.sides[:used].copy()))
 
@@ -121,8 +124,7 @@ class Boosting:
     def stump_gains(self, columns: np.ndarray, outputs: int = 3) -> np.ndarray:
         """What one more split on each column would save, for the next few outputs."""
         (pulls, curvatures), first = self.derivatives(), int(self._state[1])
-        rows = np.flatnonzero(self._weights[0]).astype(np.uint32)
-        data = self._data
+        data, rows = self._data, self._trained[:: 1 + len(self._trained) // _MAX_SCREENED_ROWS]
         if len(columns) < len(data.sizes):
             data = Binned(*(each[columns] for each in data))
         chosen = (first + np.arange(min(outputs, len(pulls)))) % len(pulls)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import int64, uint64
+from numba import int32, int64, uint64
 
 from harness.jit import njit
 from harness.models.boosting_splits import (
@@ -11,6 +11,7 @@ from harness.models.boosting_splits import (
     Binned,
     Search,
     accumulate,
+    allocating,
     best_split,
     fill,
     inner,
@@ -18,10 +19,11 @@ from harness.models.boosting_splits import (
     order_levels,
     partition,
 )
+from harness.models.boosting_walks import Trees, find_leaves
 from harness.models.gradients import Outcome, derivatives
-from harness.models.losses import ABSOLUTE
+from harness.models.losses import ABSOLUTE, SQUARED
 
-_FIXED_POINT = 2.0**30
+_FIXED_POINT = 2.0**29
 # Where curvature vanishes, as it does for a rare class, a Newton step has no bound.
 _MAX_STEP = 3.0
 
@@ -37,31 +39,13 @@ class Rules(NamedTuple):
     min_gain: float  # in units of the gain that one split of pure noise is expected to give
 
 
-class Trees(NamedTuple):
-    """Trees x nodes. A node's children are `child` and the next one; a leaf has column -1.
-
-    A row goes right if its bin is above `last_left`, and a blank if `blank_right`. A categorical
-    split has a `table` instead: where its run of `sides` starts, with a 1 for each level that does.
-    """
-
-    column: np.ndarray
-    last_left: np.ndarray
-    blank_right: np.ndarray
-    table: np.ndarray
-    child: np.ndarray
-    cover: np.ndarray  # the weight of the training rows in a leaf
-    gain: np.ndarray
-    values: np.ndarray  # trees x nodes x outputs
-    sides: np.ndarray
-
-
 @inner
-def _draw(state: np.ndarray) -> float:
-    state[0] = state[0] * uint64(6364136223846793005) + uint64(1442695040888963407)
-    return (state[0] >> uint64(40)) / 2.0**24
+def _next(seed: int) -> int:
+    """A linear congruence, whose high bits are the random ones."""
+    return seed * uint64(6364136223846793005) + uint64(1442695040888963407)
 
 
-@inner
+@allocating
 def _new_search(data: Binned, columns: np.ndarray) -> Search:
     size = 1
     for column in columns:
@@ -78,32 +62,45 @@ def _new_search(data: Binned, columns: np.ndarray) -> Search:
 
 
 @inner
-def _pack(
-    pull: np.ndarray, curvature: np.ndarray, rows: np.ndarray, cells: np.ndarray
-) -> tuple[int, float, float, float]:
-    """The cells of `rows`. Returns their sum, the two units, and the gain expected of noise."""
-    pulls, weights, squares = 1e-300, 1e-300, 0.0
-    for row in rows:
+def _sample(trained: np.ndarray, share: float, state: np.ndarray, rows: np.ndarray) -> int:
+    """Put about that `share` of the `trained` rows in `rows`, and count them."""
+    count, seed, bound = uint64(0), state[0], uint64(share * 2.0**24)
+    for at in range(uint64(len(trained))):
+        rows[count] = trained[at]
+        if share < 1:
+            seed = _next(seed)
+        count += uint64(seed >> uint64(40) < bound)
+    state[0] = seed
+    return int64(count)
+
+
+@njit(error_model="numpy", fastmath={"reassoc"}, cache=False)
+def _pack(pull: np.ndarray, curvature: np.ndarray, cells: np.ndarray) -> tuple[float, float, float]:
+    """Fill in the rows' cells. Returns the two units, and the gain that is expected of noise."""
+    pulls, weights, squares = 1e-100, 1e-100, 0.0
+    for row in range(len(cells)):
         pulls, weights = pulls + abs(pull[row]), weights + curvature[row]
         squares += pull[row] * pull[row]
-    per_pull, per_weight, total = (
-        _FIXED_POINT / max(pulls, 1e-100),
-        _FIXED_POINT / max(weights, 1e-100),
-        0,
-    )
-    for row in rows:
-        cells[row] = (int64(pull[row] * per_pull) << 32) + int64(curvature[row] * per_weight) + 1
-        total += cells[row]
-    return total, per_pull, per_weight, squares * per_pull * per_pull / _FIXED_POINT
+    # Powers of two, so that the order in which a CPU adds cannot show in the cells.
+    per_pull = 2.0 ** np.ceil(np.log2(_FIXED_POINT / pulls))
+    per_weight = 2.0 ** np.ceil(np.log2(_FIXED_POINT / weights))
+    for row in range(len(cells)):
+        high, low = int32(pull[row] * per_pull), int32(curvature[row] * per_weight)
+        cells[row] = (int64(high) << 32) + int64(low) + 1
+    return per_pull, per_weight, squares * per_pull * per_pull / (weights * per_weight)
 
 
 @inner
 def _sum_up(
     data: Binned, search: Search, count: int, rows: np.ndarray, cells: np.ndarray, spare: np.ndarray
-) -> None:
+) -> int:
+    """Fill the histogram of `rows`, and return the sum of their cells."""
+    total = 0
     for at in range(uint64(len(rows))):
         spare[at] = cells[rows[at]]
+        total += spare[at]
     fill(data.bins, search, count, rows, spare)
+    return total
 
 
 @njit(error_model="numpy")
@@ -112,16 +109,16 @@ def stump_gains(
 ) -> np.ndarray:
     """Each column's best single split, in units of the gain expected of noise."""
     cells, gains = np.zeros(len(pull), np.int64), np.zeros(len(data.sizes))
-    total, _, _, noise = _pack(pull, curvature, rows, cells)
-    least, spare = min_leaf * _FIXED_POINT / len(rows), np.empty(len(rows), np.int64)
-    for first in range(0, len(gains), 16):
-        count = min(16, len(gains) - first)
+    noise, spare = _pack(pull, curvature, cells)[2], np.empty(len(rows), np.int64)
+    for first in range(0, len(gains), 64):
+        count = min(64, len(gains) - first)
         search = _new_search(data, np.arange(first, first + count))
         sums = np.zeros(len(search.gains), np.int64)
         lay_out(data, search, count)
-        _sum_up(data, search, count, rows, cells, spare)
+        total = _sum_up(data, search, count, rows, cells, spare)
         order_levels(data, search, count, total, noise)
         accumulate(data, search, count, sums)
+        least = (min_leaf - 0.5) * (total & 0xFFFFFFFF) / len(rows)
         best_split(search, sums, search.offsets[count], total, 1.0, least)
         for at in range(count):
             for split in range(search.offsets[at], search.offsets[at + 1]):
@@ -134,6 +131,7 @@ def boost(
     data: Binned,
     columns: np.ndarray,
     outcome: Outcome,
+    trained: np.ndarray,
     weights: np.ndarray,
     scores: np.ndarray,
     widths: np.ndarray,
@@ -143,159 +141,139 @@ def boost(
 ) -> int:
     """Fill in `trees`, and move the scores of all rows. Returns how much of `sides` is used.
 
-    `weights`, `scores` and `widths` have an entry for each of one or two models. The first chooses
-    the splits, and the last gives the leaf values that are kept: so rows that were held out to
-    stop early still teach the delivered model. With several outputs, a tree is grown for one in
-    turn, and its leaves move them all. `state` holds the random state and the next output.
+    `weights`, `scores` and `widths` have an entry for each of one or two models. The first, whose
+    rows are the `trained` ones, chooses the splits, and the last gives the leaf values that are
+    kept: so rows that were held out to stop early still teach the delivered model. With several
+    outputs, a tree is grown for one in turn, and its leaves move them all. `state` holds the random
+    state and the next output.
     """
     outputs, count_rows = scores.shape[1], scores.shape[2]
     pulls, curvatures = np.empty((outputs, count_rows)), np.empty((outputs, count_rows))
-    search, cells = _new_search(data, columns), np.zeros(count_rows, np.int64)
-    rows = np.empty((2, count_rows + 1), np.uint32)  # those sampled for this tree, and the rest
-    spans = np.zeros((2 * rules.max_leaves, 2, 2), np.int64)
+    search, cells = _new_search(data, columns), np.empty(count_rows, np.int64)
+    rows, leaves = np.empty(len(trained) + 1, np.uint32), np.empty(count_rows, np.uint16)
     sums = np.empty((rules.max_leaves, len(search.gains)), np.int64)
-    count, used = min(len(columns), int(np.ceil(rules.column_share * len(columns)))), 0
+    count, used = min(len(columns), int(np.ceil(rules.column_share * len(columns)))), int64(0)
     for tree in range(len(trees.column)):
-        sampled, others, trained = uint64(0), uint64(0), weights[0]
-        seed, bound = state[0], uint64(rules.row_share * 2.0**24)
-        for row in range(count_rows):
-            seed = seed * uint64(6364136223846793005) + uint64(1442695040888963407)
-            rows[0, sampled], rows[1, others] = row, row
-            is_in = uint64((seed >> uint64(40) < bound) & (trained[row] > 0))
-            sampled, others = sampled + is_in, others + uint64(1) - is_in
-        state[0], spans[0, 0, 1], spans[0, 1, 1] = seed, sampled, others
+        sampled = rows[: _sample(trained, rules.row_share, state, rows)]
         for at in range(count if count < len(columns) else 0):
-            other = at + int(_draw(state) * (len(columns) - at))
+            state[0] = _next(state[0])
+            other = at + (int64(state[0] >> uint64(40)) * (len(columns) - at) >> 24)
             search.columns[at], search.columns[other] = search.columns[other], search.columns[at]
-        derivatives(outcome, trained, widths[0], scores[0], pulls, curvatures)
+        derivatives(outcome, weights[0], widths[0], scores[0], pulls, curvatures)
         output, state[1] = int64(state[1]), (state[1] + uint64(1)) % uint64(outputs)
         # The absolute loss has no true curvature, so its splits are by least squares of the pulls.
-        curvature = trained if outcome.loss == ABSOLUTE else curvatures[output]
-        packed = _pack(pulls[output], curvature, rows[0, :sampled], cells)
-        nodes, used = _grow(
-            data, search, count, rows, spans, cells, packed, sums, rules, trees, tree, used
-        )
+        curvature = weights[0] if outcome.loss == ABSOLUTE else curvatures[output]
+        units = _pack(pulls[output], curvature, cells)
+        used = _grow(data, search, count, sampled, cells, units, sums, rules, trees, tree, used)
+        find_leaves(trees, tree, data.bins, int64(0), leaves)
+        bound = np.inf if outcome.loss in (SQUARED, ABSOLUTE) else _MAX_STEP
         for model in range(len(scores)):
             if model:
                 derivatives(
                     outcome, weights[model], widths[model], scores[model], pulls, curvatures
                 )
-            for node in range(nodes):
-                if trees.column[tree, node] < 0:
-                    inside = rows[0, spans[node, 0, 0] : spans[node, 0, 1]]
-                    outside = rows[1, spans[node, 1, 0] : spans[node, 1, 1]]
-                    trees.cover[tree, node] = len(inside) + len(outside)
-                    for each in range(outputs):
-                        trees.values[tree, node, each] = _step(
-                            pulls[each],
-                            curvatures[each],
-                            inside,
-                            outside,
-                            rules,
-                            scores[model, each],
-                            outcome.loss > ABSOLUTE,
-                        )
+            for each in range(outputs):
+                values = trees.values[tree, :, each]
+                _step(
+                    pulls[each], curvatures[each], leaves, rules, bound, values, scores[model, each]
+                )
     return used
 
 
-@inner
+@allocating
 def _step(
     pull: np.ndarray,
     curvature: np.ndarray,
-    inside: np.ndarray,
-    outside: np.ndarray,
+    leaves: np.ndarray,
     rules: Rules,
+    bound: float,
+    values: np.ndarray,
     score: np.ndarray,
-    is_bounded: bool,
-) -> float:
-    """Move a leaf's rows by a share of their Newton step."""
-    pulled, weight = 0.0, rules.ridge + 1e-12
-    for rows in (inside, outside):
-        for at in range(uint64(len(rows))):
-            pulled, weight = pulled + pull[rows[at]], weight + curvature[rows[at]]
-    step = min(max(pulled / weight, -_MAX_STEP), _MAX_STEP) if is_bounded else pulled / weight
-    step *= rules.learning_rate
-    for rows in (inside, outside):
-        for at in range(uint64(len(rows))):
-            score[rows[at]] += step
-    return step
+) -> None:
+    """Move each leaf's rows by a share of their Newton step, and note that in `values`."""
+    # Neighbouring rows add to different sums, so that none waits for the last.
+    sums, steps = np.zeros((len(values), 4, 2)), np.empty(len(values))
+    for row in range(uint64(len(leaves))):
+        leaf, lane, pulled, curved = leaves[row], row & uint64(3), pull[row], curvature[row]
+        sums[leaf, lane, 0] += pulled
+        sums[leaf, lane, 1] += curved
+    for leaf in range(len(values)):
+        pulled, curved = 0.0, rules.ridge + 1e-12
+        for lane in range(4):
+            pulled, curved = pulled + sums[leaf, lane, 0], curved + sums[leaf, lane, 1]
+        values[leaf] = steps[leaf] = rules.learning_rate * min(max(pulled / curved, -bound), bound)
+    for row in range(uint64(len(leaves))):
+        score[row] += steps[leaves[row]]
 
 
-@inner
+@allocating
 def _grow(
     data: Binned,
     search: Search,
     count: int,
     rows: np.ndarray,
-    spans: np.ndarray,
     cells: np.ndarray,
-    packed: tuple[int, float, float, float],
+    units: tuple[float, float, float],
     sums: np.ndarray,
     rules: Rules,
     trees: Trees,
     tree: int,
     used: int,
-) -> tuple[int, int]:
-    """Split the best leaf until none is worth it. Returns the nodes, and the `sides` used."""
-    total, per_pull, per_weight, noise = packed
+) -> int:
+    """Split the best leaf until none is worth it. Returns how much of `sides` is then used."""
+    per_pull, per_weight, noise = units
     ridge, size = rules.ridge * per_weight + 1, 2 * rules.max_leaves
-    spare_rows, spare_cells = np.empty(rows.shape[1], np.uint32), np.empty(rows.shape[1], np.int64)
-    goes_right = np.empty(len(search.histogram), np.uint8)
-    totals, slots, depths = (
-        np.zeros(size, np.int64),
-        np.zeros(size, np.int64),
-        np.zeros(size, np.int64),
+    spare_rows, spare_cells = np.empty(len(rows), np.uint32), np.empty(len(rows), np.int64)
+    goes_right, gains = np.empty(len(search.histogram), np.uint8), np.zeros(size)
+    book = np.zeros((6, size), np.int64)
+    starts, ends, totals, slots, depths, positions = (
+        book[0],
+        book[1],
+        book[2],
+        book[3],
+        book[4],
+        book[5],
     )
-    gains, positions = np.zeros(size), np.zeros(size, np.int64)
     lay_out(data, search, count)
-    _sum_up(data, search, count, rows[0, : spans[0, 0, 1]], cells, spare_cells)
-    order_levels(data, search, count, total, noise)
+    totals[0], ends[0] = _sum_up(data, search, count, rows, cells, spare_cells), len(rows)
+    order_levels(data, search, count, totals[0], noise)
     accumulate(data, search, count, sums[0])
-    splits, totals[0], nodes = search.offsets[count], total, 1
+    splits, nodes = search.offsets[count], 1
     while nodes + 2 < size:
         for node in range(max(0, nodes - 2), nodes):
-            members = spans[node, 0, 1] - spans[node, 0, 0]
+            members = ends[node] - starts[node]
             if members >= 2 * rules.min_leaf and depths[node] < rules.max_depth:
                 # Cells do not count rows, so a leaf needs the curvature of that many typical ones.
                 least = (rules.min_leaf - 0.5) * (totals[node] & 0xFFFFFFFF) / members
                 gains[node], positions[node] = best_split(
                     search, sums[slots[node]], splits, totals[node], ridge, least
                 )
-        node = 0
+        node = int64(0)
         for other in range(nodes):
             node = other if gains[other] > gains[node] else node
         if gains[node] <= (rules.min_gain * noise if node else 0.0):
             break
         trees.gain[tree, node], gains[node] = gains[node] * per_weight / per_pull**2, 0.0
-        trees.child[tree, node] = nodes
+        trees.child[tree, node], left, right = nodes, nodes, nodes + 1
         used = _record(data, search, positions[node], goes_right, trees, tree, node, used)
-        for part in range(2):
-            start, end = spans[node, part, 0], spans[node, part, 1]
-            column = data.bins[trees.column[tree, node]]
-            middle = start + partition(column, goes_right, rows[part, start:end], spare_rows)
-            spans[nodes, part, 0], spans[nodes, part, 1] = start, middle
-            spans[nodes + 1, part, 0], spans[nodes + 1, part, 1] = middle, end
+        column, start, end = data.bins[trees.column[tree, node]], starts[node], ends[node]
+        middle = start + partition(column, goes_right, rows[start:end], spare_rows)
+        starts[left], ends[left], starts[right], ends[right] = start, middle, middle, end
+        trees.cover[tree, left], trees.cover[tree, right] = middle - start, end - middle
         parent = sums[slots[node]]
-        totals[nodes] = parent[positions[node]]
-        totals[nodes + 1] = totals[node] - totals[nodes]
-        depths[nodes] = depths[nodes + 1] = depths[node] + 1
-        small = nodes + (2 * spans[nodes, 0, 1] > spans[node, 0, 0] + spans[node, 0, 1])
-        slots[small], slots[2 * nodes + 1 - small] = (nodes + 1) // 2, slots[node]
-        nodes += 2
-        if nodes + 2 < size and depths[small] < rules.max_depth:
+        totals[left] = parent[positions[node]]
+        totals[right] = totals[node] - totals[left]
+        depths[left] = depths[right] = depths[node] + 1
+        small, large = (left, right) if 2 * middle <= start + end else (right, left)
+        slots[small], slots[large], nodes = right // 2, slots[node], nodes + 2
+        may_split = ends[large] - starts[large] >= 2 * rules.min_leaf
+        if may_split and nodes + 2 < size and depths[small] < rules.max_depth:
             own = sums[slots[small]]
-            _sum_up(
-                data,
-                search,
-                count,
-                rows[0, spans[small, 0, 0] : spans[small, 0, 1]],
-                cells,
-                spare_cells,
-            )
+            _sum_up(data, search, count, rows[starts[small] : ends[small]], cells, spare_cells)
             accumulate(data, search, count, own)
             for at in range(uint64(splits)):
                 parent[at] -= own[at]
-    return nodes, used
+    return used
 
 
 @inner

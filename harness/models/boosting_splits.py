@@ -15,7 +15,10 @@ from harness.jit import njit
 
 NUMERIC, WITH_BLANKS, CATEGORICAL = range(3)
 
-inner = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, cache=False)
+# Called from kernels only. Those that allocate nothing need not count references to their arrays.
+_OPTIONS = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+inner = njit(**_OPTIONS, cache=False, _nrt=False)
+allocating = njit(**_OPTIONS, cache=False)
 
 
 class Binned(NamedTuple):

@@ -1,12 +1,32 @@
-"""Scores and SHAP values from boosted trees (Numba)."""
+"""Grown boosted trees, and their leaves, scores and SHAP values (Numba)."""
+
+from typing import NamedTuple
 
 import numpy as np
-from numba import uint64
+from numba import uint16, uint64
 
 from harness.jit import njit
-from harness.models.boosting_rounds import Trees
+from harness.models.boosting_splits import inner
 
-_TOGETHER = 512
+_TOGETHER = 2048
+
+
+class Trees(NamedTuple):
+    """Trees x nodes. A node's children are `child` and the next one; a leaf has column -1.
+
+    A row goes right if its bin is above `last_left`, and a blank if `blank_right`. A categorical
+    split has a `table` instead: where its run of `sides` starts, with a 1 for each level that does.
+    """
+
+    column: np.ndarray
+    last_left: np.ndarray
+    blank_right: np.ndarray
+    table: np.ndarray
+    child: np.ndarray
+    cover: np.ndarray  # how many of the rows that grew the tree reach the node
+    gain: np.ndarray
+    values: np.ndarray  # trees x nodes x outputs
+    sides: np.ndarray
 
 
 @njit(error_model="numpy", forceinline=True, cache=False)
@@ -16,37 +36,48 @@ def _goes_right(trees: Trees, tree: int, node: int, code: int) -> bool:
     return code > trees.last_left[tree, node] if code else trees.blank_right[tree, node]
 
 
+@inner
+def find_leaves(trees: Trees, tree: int, bins: np.ndarray, first: int, leaves: np.ndarray) -> None:
+    """The leaf of each row from `first` on.
+
+    Each split is applied to a block of rows at once, which vectorises where a walk would not. A
+    child is numbered after its parent, so one pass over the nodes takes every row to its leaf.
+    """
+    for start in range(0, len(leaves), _TOGETHER):
+        places = leaves[start : start + _TOGETHER]
+        count = uint64(len(places))
+        for at in range(count):
+            places[at] = 0
+        for node in range(trees.column.shape[1]):
+            if trees.column[tree, node] < 0:
+                continue
+            codes, here = bins[trees.column[tree, node], first + start :], uint16(node)
+            left = uint16(trees.child[tree, node])
+            if trees.table[tree, node] >= 0:
+                sides = trees.sides[trees.table[tree, node] :]
+                # Arithmetic, since a branch here would be mispredicted.
+                for at in range(count):
+                    step = uint16(left - here + sides[codes[at]])
+                    places[at] = uint16(places[at] + step * uint16(places[at] == here))
+                continue
+            # Taking 1 from bin 0 wraps around, and so sends blanks to the right.
+            shift = uint16(trees.blank_right[tree, node])
+            last = uint16(trees.last_left[tree, node] - shift)
+            for at in range(count):
+                moved = uint16(left + uint16(uint16(codes[at] - shift) > last))
+                places[at] = moved if places[at] == here else places[at]
+
+
 @njit
 def add_scores(trees: Trees, bins: np.ndarray, scores: np.ndarray) -> None:
-    """Each split is applied to a block of rows at once, which vectorises where a walk would not."""
-    places = np.empty(_TOGETHER, np.uint16)
     for start in range(0, bins.shape[1], _TOGETHER):
-        count = uint64(min(_TOGETHER, bins.shape[1] - start))
+        leaves = np.empty(min(_TOGETHER, bins.shape[1] - start), np.uint16)
         for tree in range(len(trees.column)):
-            for at in range(count):
-                places[at] = 0
-            # A child is numbered after its parent, so one pass takes every row to its leaf.
-            for node in range(trees.column.shape[1]):
-                if trees.column[tree, node] < 0:
-                    continue
-                codes, here = bins[trees.column[tree, node], start:], np.uint16(node)
-                left = np.uint16(trees.child[tree, node])
-                if trees.table[tree, node] >= 0:
-                    sides = trees.sides[trees.table[tree, node] :]
-                    for at in range(count):
-                        moved = np.uint16(left + sides[codes[at]])
-                        places[at] = moved if places[at] == here else places[at]
-                    continue
-                # Taking 1 from bin 0 wraps around, and so sends blanks to the right.
-                shift = np.uint16(trees.blank_right[tree, node])
-                last = np.uint16(trees.last_left[tree, node] - shift)
-                for at in range(count):
-                    moved = np.uint16(left + np.uint16(np.uint16(codes[at] - shift) > last))
-                    places[at] = moved if places[at] == here else places[at]
+            find_leaves(trees, tree, bins, start, leaves)
             for output in range(len(scores)):
                 score, values = scores[output, start:], trees.values[tree, :, output]
-                for at in range(count):
-                    score[at] += values[places[at]]
+                for at in range(uint64(len(leaves))):
+                    score[at] += values[leaves[at]]
 
 
 @njit(error_model="numpy")
