@@ -27,7 +27,7 @@ def verdict_sentence(result: Result, candidates: pd.DataFrame) -> str:
 def verdict_parts(result: Result, candidates: pd.DataFrame) -> list[str]:
     """The verdict's sentences. The first is the answer itself, and bad news comes first."""
     if not result["beats_baseline"]:
-        parts = _no_win(result, bool(candidates["beats_baseline"].any()))
+        parts = _no_win(result, candidates["n_features"][candidates["beats_baseline"]].tolist())
     elif nothing_adds(result):
         parts = _nothing_adds(result)
     elif random_does_better(result):
@@ -127,14 +127,10 @@ def cost_sentence(result: Result, candidate: Mapping[Any, Any]) -> str:
     references, sign = result["references"], 1 if result["higher_is_better"] else -1
     floor = "kept_only" if "kept_only" in references else "baseline"
     gain = sign * (references["all_features"]["value"] - references[floor]["value"])
-    cost = {
-        "value": candidate["cost"],
-        "low": candidate["cost_low"],
-        "high": candidate["cost_high"],
-    }
-    cost["share"], cost["share_high"] = (
-        cost[key] / gain if gain > 0 else None for key in ("value", "high")
-    )
+    value, low, high = (candidate[key] for key in ("cost", "cost_low", "cost_high"))
+    cost = {"value": value, "low": low, "high": high, "share": None}
+    if gain > 0:
+        cost |= {"share": value / gain, "share_high": high / gain}
     whole = f"what all {result['n_features']:,} gain over the "
     whole += "kept columns" if floor == "kept_only" else "baseline"
     return f"Dropping the other columns {_cost_phrase(cost, result, whole)}."
@@ -206,10 +202,10 @@ def _random_does_better(result: Result) -> list[str]:
     ]
 
 
-def _no_win(result: Result, another_wins: bool) -> list[str]:
+def _no_win(result: Result, winning_sizes: list[int]) -> list[str]:
     rival, size = unbeaten(result), len(result["selected"])
     kept = "the kept " if size == len(result["dataset"]["keep"]) else f"{size:,} "
-    subject = "The selected subset is not" if another_wins else "No subset is"
+    subject = "The selected subset is not" if winning_sizes else "No subset is"
     lead = f"{subject} shown to beat the {result['baseline_label']}."
     if rival != "baseline":
         lead = f"{subject} shown to beat the {reference_label(result, rival)}"
@@ -219,7 +215,9 @@ def _no_win(result: Result, another_wins: bool) -> list[str]:
     return [
         lead,
         _scores(result, f"With {kept}column{'s' * (size > 1)},", rival) + ".",
-        _why_no_win(result, rival),
+        f"Another subset, of {count(min(winning_sizes), 'column')}, is shown to beat it."
+        if winning_sizes
+        else _why_no_win(result, rival),
         _nothing_adds(result)[0] if nothing_adds(result) else "",
     ]
 

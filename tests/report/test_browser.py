@@ -125,7 +125,7 @@ def houses(cli, tmp_path):
     values = np.random.default_rng(0).normal(size=(300, 11))
     values[:, 3] = values[:, 0] + 0.3 * values[:, 3]
     values[:, -1] += values[:, :3] @ [4, 3, -2]
-    names = ["living  area ", "quality", "age", "rooms", *(f"noise {at}" for at in "abcdef")]
+    names = [" living  area ", "quality", "age", "rooms", *(f"noise {at}" for at in "abcdef")]
     pd.DataFrame(values, columns=[*names, "price"]).to_csv(tmp_path / "houses.csv", index=False)
     data = ["dataset.path=houses.csv", "dataset.target=price"]
     return cli(*data, "selector=forward", "selector.k=[1,2,3,5]", "fdr=0.1", *QUICK[1:])
@@ -142,11 +142,11 @@ def test_the_first_screen_of_a_phone_has_the_list_and_its_cost(houses, visit):
 
 def test_each_size_is_stepped_to_and_copied_as_the_file_spells_it(houses, visit):
     page = visit(houses.run / "report.html")
-    assert page.copied_by("header [data-copy=lines]") == "living  area \nquality\nage"
+    assert page.copied_by("header [data-copy=lines]") == " living  area \nquality\nage"
     page.click("[data-step='-1']")
     assert page.texts(".stepper h3") == ["2 columns"]
     assert "Dropping the other columns costs about" in page.find(".step").text
-    assert json.loads(page.copied_by(".stepper [data-copy=list]")) == ["living  area ", "quality"]
+    assert json.loads(page.copied_by(".stepper [data-copy=list]")) == [" living  area ", "quality"]
     page.click(".sizes tbody tr:last-child td")
     assert (len(page.texts(".stepper li")), len(page.texts(".stepper li.kept"))) == (5, 2)
     page.find(".stepper input").send_keys(webdriver.Keys.HOME)

@@ -42,12 +42,12 @@ def sizes(run: Run) -> Sizes | None:
     place = dict(zip(run.features["feature"].tolist(), itertools.count()))
     shown = shown.assign(features=[sorted(own, key=place.__getitem__) for own in shown["features"]])
     rows, start = shown.to_dict("records"), int(np.argmax(shown["picked"]))
-    most = min(MAX_NAMES, _MAX_LISTED // len(rows))
+    most = MAX_NAMES
+    while shown["n_features"].clip(upper=most).sum() > _MAX_LISTED:
+        most //= 2
     names = list(dict.fromkeys(name for row in rows for name in row["features"][:most]))
-    number, spellings = (
-        {name: at for at, name in enumerate(names)},
-        result["dataset"]["spellings"],
-    )
+    number = {name: at for at, name in enumerate(names)}
+    spellings = result["dataset"]["spellings"]
     steps = [
         {
             "title": _title(row, keys),
@@ -66,9 +66,8 @@ def sizes(run: Run) -> Sizes | None:
 
 def _title(row: Row, keys: list[str]) -> str:
     settings = [f"{key_label(key)}={setting_text(row[key])}" for key in keys]
-    return ", ".join(
-        filter(None, [count(row["n_features"], "column"), *settings, subsets.marks(row)])
-    )
+    parts = [count(row["n_features"], "column"), *settings, subsets.marks(row)]
+    return ", ".join(filter(None, parts))
 
 
 def _description(run: Run, row: Row, most: int) -> str:
@@ -83,11 +82,10 @@ def _description(run: Run, row: Row, most: int) -> str:
         text += f" {cost_sentence(result, row)}"
     if run.candidates["model"].nunique() > 1:
         text += f" Model: {row['model']}."
+    has_added = row["n_features"] > len(result["dataset"]["keep"])
     if not row["beats_baseline"]:
         text += " Not shown to beat the baseline."
-    elif subsets.outcome(result, row) == "no" and row["n_features"] > len(
-        result["dataset"]["keep"]
-    ):
+    elif has_added and subsets.outcome(result, row) == "no":
         text += " Not shown to add to the kept columns."
     if row["n_features"] > most:
         text += f" Only the first {most:,} are shown and copied; {layout.CANDIDATES} has all."
@@ -115,15 +113,11 @@ def _table(run: Run, rows: list[Any], keys: list[str], marked: int) -> Table:
         for row in rows
     ]
     strongest = "strongest " * (len(featureless(result)) > 1)
-    rival = (
-        f"Cost against all {result['n_features']:,}"
-        if with_costs
-        else f"Gain over the {strongest}baseline"
-    )
+    rival, notes = f"Gain over the {strongest}baseline", [subsets.pick_note(run)]
+    if with_costs:
+        rival = f"Cost against all {result['n_features']:,}"
+        notes.insert(0, "A positive cost means worse than all columns.")
     headers = [*map(key_label, keys), "Columns", result["metric_label"], f"{rival} [95%]"]
-    notes = ["A positive cost means worse than all columns."] * with_costs + [
-        subsets.pick_note(run)
-    ]
     if len(rows) < len(subsets.contenders(run)):
         notes.append(f"{layout.CANDIDATES} has all {len(run.candidates):,} candidates.")
     wide = len("".join(map(key_label, keys))) > 9 or len(keys) > 2
