@@ -197,7 +197,7 @@ def test_weighted_fast_paths_equal_the_general_one(planted, classes, kind):
     model, weights = Logistic() if classes else Ridge(), np.linspace(0.2, 5, len(X))
     options = {"metric": "log_loss"} if classes and kind is not RFESelector else {}
     fast, general = (
-        kind(model=each, **options).fit(X, y, sample_weight=weights).scores_
+        kind(model=each, keep=["down"], **options).fit(X, y, sample_weight=weights).scores_
         for each in (model, make_pipeline(model))
     )
     assert_allclose(fast, general, atol=1e-4)
