@@ -314,6 +314,19 @@ def test_subjects_are_found_from_their_values(load, label):
     assert (data.groups.tolist(), data.excluded) == (frame.a.tolist(), {"a": "groups"})
 
 
+def test_the_batches_of_a_series_are_periods_and_no_subjects(load):
+    frame = noise(400, 6).cumsum().assign(a=[f"lot {at // 10}" for at in range(400)])
+    data = load(frame)
+    assert (data.groups, data.time.tolist()) == (None, [at // 10 for at in range(400)])
+
+
+def test_patients_with_dates_of_their_own_are_held_out_whole(load):
+    frame, subject = repeated(400, 6)
+    days = np.random.default_rng(0).integers(200, size=400)[subject] + np.arange(2400) % 6 * 30
+    frame = frame.assign(patient_id=subject, a=DAYS[0] + pd.to_timedelta(days, unit="D"))
+    assert (load(frame).groups.name, load(frame).time) == ("patient_id", None)
+
+
 def panel(entities, periods):
     frame, entity = repeated(entities, len(periods))
     frame = frame + noise(len(frame), 6, seed=2).groupby(entity).cumsum()

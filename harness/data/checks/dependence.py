@@ -69,8 +69,10 @@ def find_dependence(
     for key, name in (("groups", groups), ("time", time)):
         if name not in ("auto", None) and y is not None and name == y.name:
             raise InputError(f"dataset.{key}={name} is the target. Name another column, or null.")
-    probe = Probe(frame, y, unusable, clocks)
-    labels = find_duplicates(frame, y, ignore=unusable) if copies and len(frame) else None
+    if not len(frame):
+        return Dependence()
+    labels = find_duplicates(frame, y, ignore=unusable) if copies else None
+    probe = Probe(frame, y, unusable, clocks, labels)
     found = _Found(
         _named_groups(probe, groups) if groups not in ("auto", None) else None,
         *(times_of(frame, time, clocks) if time not in ("auto", None) else ()),
@@ -78,19 +80,13 @@ def find_dependence(
     subjects = None
     # Naming the groups asks for scores on new groups, so no time is then sought.
     if found.entity is None and "auto" in (groups, time) and len(frame) >= _MIN_ROWS:
-        distinct = np.arange(len(frame))
-        if labels is not None:
-            distinct = np.sort(np.unique(labels, return_index=True)[1])
-        subjects = named_subjects(probe) if groups else None
-        candidates = groupings(probe)
-        if found.time is None and time:
-            found = _search(probe, candidates, subjects, distinct, bool(groups))
-        elif found.time is None:
-            found = _Found(subjects or find_subjects(candidates, len(distinct)))
-        elif groups:
-            found = replace(
-                found, entity=_entity_in_time(candidates, subjects, str(time), len(distinct))
-            )
+        subjects, candidates = named_subjects(probe) if groups else None, groupings(probe)
+        if time == "auto":
+            found = _search(probe, candidates, subjects, bool(groups))
+        elif time is None:
+            found = _Found(subjects or find_subjects(candidates))
+        else:
+            found = replace(found, entity=_entity_in_time(candidates, subjects, time))
     result = _described(found, subjects)
     if result.scheme == "shuffled" and groups:
         result.warnings.extend(_shared_targets(probe))
@@ -106,48 +102,45 @@ def find_dependence(
 
 
 def _search(
-    probe: Probe,
-    candidates: list[Grouping],
-    subjects: Grouping | None,
-    distinct: np.ndarray,
-    may_group: bool,
+    probe: Probe, candidates: list[Grouping], subjects: Grouping | None, may_group: bool
 ) -> _Found:
     """From the plainest evidence to the weakest: sorted dates, a panel, subjects, neighbours."""
     date = sorted_dates(probe)
-    if date and not find_panel(candidates, date):
+    panel = find_panel(candidates, date) if date else None
+    if date and not panel:
         times, columns = found_times(probe, date)
         # Dates that start again with each subject order the visits, not the table.
         if not subjects or times.is_monotonic_increasing or times.is_monotonic_decreasing:
-            entity = (
-                _entity_in_time(candidates, subjects, date, len(distinct)) if may_group else None
-            )
+            entity = _entity_in_time(candidates, subjects, date) if may_group else None
             return _Found(entity, times, columns)
-    if panel := (date and find_panel(candidates, date)) or find_panel(candidates):
+    if panel := panel or find_panel(candidates):
         entity, period = panel
         times, columns = found_times(probe, period)
-        if period in probe.calendars and entity.divides(period):
+        is_dated = period in probe.calendars
+        if is_dated and entity.divides(period):
             return _Found(None, with_parts(times, entity.labels), columns)
-        # A patient's visits are numbered from their own start, and are no shared time.
-        are_visits = (
-            subjects and subjects.names[0].lower() != "id" and period not in probe.calendars
-        )
-        if not are_visits and (may_group or times.nunique() >= MIN_PANEL_PERIODS):
+        # A patient's visits are their own, and no shared time, unless most fall on the same dates.
+        are_people = subjects and subjects.names[0].lower() != "id"
+        is_shared = not are_people or (is_dated and entity.fills(period))
+        if is_shared and (may_group or times.nunique() >= MIN_PANEL_PERIODS):
             return _Found(entity if may_group else None, times, columns)
-    entity = subjects or (find_subjects(candidates, len(distinct)) if may_group else None)
-    if entity is None and (order := serial_order(probe, distinct)):
+    entity = subjects or (find_subjects(candidates) if may_group else None)
+    if entity and not subjects and (steps := entity.as_periods()) is not None:
+        return _Found(None, steps)
+    if entity is None and (order := serial_order(probe)):
         return _Found(None, *order)
     return _Found(entity)
 
 
 def _entity_in_time(
-    candidates: list[Grouping], subjects: Grouping | None, time: str, distinct: int
+    candidates: list[Grouping], subjects: Grouping | None, time: str
 ) -> Grouping | None:
     if panel := find_panel(candidates, time):
         return panel[0]
     if subjects and subjects.shares_target:
         return subjects
     # A month or a monthly price also groups the rows, but is over before the scored ones begin.
-    return find_subjects([each for each in candidates if each.outlasts(time)], distinct)
+    return find_subjects([each for each in candidates if each.outlasts(time)])
 
 
 def _named_groups(probe: Probe, name: str) -> Grouping:

@@ -14,6 +14,7 @@ from harness.data.checks.likeness import (
     clustering,
     ranks_of,
     serial_correlation,
+    wanders,
 )
 from harness.data.checks.probe import MAX_ROWS, Probe
 from harness.data.checks.times import are_ordered_labels, is_date, is_even, is_year
@@ -79,10 +80,8 @@ class Grouping:
         step = max(1, min(len(self._codes) // MAX_ROWS, self.levels // _MANY_LEVELS))
         rows = np.flatnonzero((self._codes >= 0) & (self._codes % np.intp(step) == 0))
         head = rows[:MAX_ROWS]
-        if (
-            len(rows) == len(head)
-            or np.bincount(self._codes[head], minlength=self.levels).min() > 9
-        ):
+        fewest = np.bincount(self._codes[head], minlength=self.levels).min()
+        if len(rows) == len(head) or fewest >= 10:
             return head
         seen = pd.Series(rows).groupby(self._codes[rows]).cumcount().to_numpy()
         return rows[seen < max(2, MAX_ROWS * step // self.levels)]
@@ -193,6 +192,17 @@ class Grouping:
         is_in_runs = self.runs < 1.1 * self.levels
         return bool(traits and is_in_runs and self.fingerprint >= 0.1) or self._misleads()
 
+    def as_periods(self) -> pd.Series | None:
+        """Each row's time, if the groups are batches whose levels wander from one to the next."""
+        place = self._codes
+        if self.runs < 1.1 * self.levels and self.labels.dtype == "category":
+            place = pd.factorize(self.labels)[0]
+        means = self.probe.ranks(self._rows, self._features) - self._likeness.within
+        first = np.unique(place[self._rows], return_index=True)[1]
+        if self.labels.hasnans or not wanders(means[first][:, self._likeness.correlation > 0]):
+            return None
+        return pd.Series(place, self.labels.index, name=self.labels.name)
+
     def _misleads(self) -> bool:
         """The features give the group away, and it has a level that they do not explain.
 
@@ -264,10 +274,10 @@ def _panel_rank(entity: Grouping, period: str, is_dated: bool) -> tuple[float, .
     return rank if is_dated or persistence else None
 
 
-def find_subjects(candidates: list[Grouping], distinct: int) -> Grouping | None:
-    """Groups that hold more than the duplicates of one of the `distinct` rows."""
-    single = [each for each in candidates if len(each.names) == 1 and each.levels < 0.9 * distinct]
-    found = [each for each in single if each.are_subjects()]
+def find_subjects(candidates: list[Grouping]) -> Grouping | None:
+    """Groups that hold more than the duplicates of one row."""
+    single = [each for each in candidates if each.levels < 0.9 * len(each.probe.distinct)]
+    found = [each for each in single if len(each.names) == 1 and each.are_subjects()]
     return max(found, key=lambda each: (not each.is_trait, each.levels), default=None)
 
 
@@ -284,9 +294,8 @@ def named_subjects(probe: Probe) -> Grouping | None:
             is_plain = is_plain or column.cat.categories.astype("str").str.contains(r"\d").all()
         elif match["suffix"] is None and not match["plain"]:
             # A bare `household` from 1 to 7, with many rows each, is a size.
-            is_plain = is_plain and (
-                found.levels > 20 or found.has_visits or found.runs < len(column) / 2
-            )
+            is_scattered = found.levels <= 20 and found.runs > len(column) / 2
+            is_plain = is_plain and (not is_scattered or found.has_visits)
         if is_plain and found.repeats and found.levels >= MIN_SUBJECTS:
             return found
     return None

@@ -24,6 +24,7 @@ class Probe:
     y: pd.Series | None
     unusable: Collection[str]
     clocks: Collection[str]
+    duplicates: np.ndarray | None
     _codes: dict[str, tuple[np.ndarray, int]] = field(default_factory=dict)
 
     @cached_property
@@ -33,6 +34,13 @@ class Probe:
         typed = np.flatnonzero([dtype.kind != "f" for dtype in self.frame.dtypes])[:_EDGE]
         edges = np.r_[: min(_EDGE, width), max(0, width - _EDGE) : width]
         return {name: self.frame[name] for name in self.frame.columns[np.union1d(edges, typed)]}
+
+    @cached_property
+    def distinct(self) -> np.ndarray:
+        """The rows that repeat no earlier one."""
+        if self.duplicates is None:
+            return np.arange(len(self.frame))
+        return np.sort(np.unique(self.duplicates, return_index=True)[1])
 
     @cached_property
     def target(self) -> pd.Series:

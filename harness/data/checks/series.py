@@ -36,7 +36,7 @@ def sorted_dates(probe: Probe) -> str | None:
     """The date or year that the rows were recorded by, whatever their values do."""
     orders = {}
     for name, column in probe.columns.items():
-        if name in probe.calendars and (is_date(column) or column.is_unique):
+        if name in probe.calendars and (is_date(column) or column.nunique() == len(column)):
             times = with_clock(probe.frame, name, probe.clocks)[0].dropna()
             is_full = len(times) >= 0.8 * len(column) and times.nunique() >= MIN_TIMES
             if is_full and not _describes_rows(times):
@@ -46,8 +46,9 @@ def sorted_dates(probe: Probe) -> str | None:
     return best if best and orders[best] >= NEARLY_SORTED else None
 
 
-def serial_order(probe: Probe, distinct: np.ndarray) -> tuple[pd.Series, list[str]] | None:
-    """Times along which the `distinct` rows resemble their neighbours, and their columns."""
+def serial_order(probe: Probe) -> tuple[pd.Series, list[str]] | None:
+    """Times along which the rows resemble their neighbours, and the columns that they use."""
+    distinct = probe.distinct
     counters = [name for name in probe.columns if _counts_time(probe, name)]
     counters.sort(key=lambda name: (not is_date(probe.columns[name]), name in probe.unusable))
     values = {name: as_numbers(probe.columns[name]) for name in counters}
@@ -58,7 +59,7 @@ def serial_order(probe: Probe, distinct: np.ndarray) -> tuple[pd.Series, list[st
         # Rows of one time come in random order: the file's could be a sort by anything.
         ties = np.random.default_rng(0).random(len(distinct))
         order = distinct[np.lexsort((ties, values[name][distinct]))]
-        if _is_series(probe, order, counters, may_be_curve=True):
+        if _is_series(probe, order, counters, may_be_sorted=True):
             return found_times(probe, name)
     if not _is_series(probe, distinct, counters, any(n in probe.calendars for n in followed)):
         return None
@@ -97,11 +98,11 @@ def _counts_time(probe: Probe, name: str) -> bool:
     return column.is_unique and not column.hasnans and is_even(column)
 
 
-def _is_series(probe: Probe, order: np.ndarray, counters: list[str], may_be_curve: bool) -> bool:
+def _is_series(probe: Probe, order: np.ndarray, counters: list[str], may_be_sorted: bool) -> bool:
     """Whether shuffled folds could mislead, with the rows in this order.
 
     Sorting independent rows makes neighbours alike too, but does not make their values wander.
-    So nothing else counts where they `may_be_curve`s along a date of birth or the like.
+    Only wandering counts if the rows `may_be_sorted` by a date of birth or the like.
     """
     if len(order) > MAX_ROWS:
         starts = np.linspace(0, len(order) - MAX_ROWS // 20, 20).astype(int)
@@ -129,7 +130,7 @@ def _is_series(probe: Probe, order: np.ndarray, counters: list[str], may_be_curv
     if unexplained**2 >= _INFLATING and wanders(rest[:, :1]):
         return True
     others = (each.iloc[order] for n, each in probe.columns.items() if n not in (*counters, *names))
-    if may_be_curve or not names or is_key.any():
+    if may_be_sorted or not names or is_key.any():
         return False
     if any(_is_sort_key(as_numbers(each)) for each in others):
         return False
