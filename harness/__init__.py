@@ -3,12 +3,13 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from harness.version import __version__
+
 if TYPE_CHECKING:
     from harness.cli.select import select
     from harness.estimator import SubsetSearch
 
-__all__ = ["SubsetSearch", "select"]
-__version__ = "0.2.0"
+__all__ = ["SubsetSearch", "__version__", "select"]
 _HOMES = {"SubsetSearch": "harness.estimator", "select": "harness.cli.select"}
 
 

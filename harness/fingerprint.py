@@ -14,6 +14,8 @@ import numpy as np
 import xxhash
 from scipy import sparse
 
+from harness.version import __version__
+
 LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "optuna", "joblib")
 _PLAIN = (str, int, float, bool, type(None), np.generic)
 
@@ -58,8 +60,6 @@ def code_census(modules: list[str]) -> dict[str, str]:
 @functools.cache
 def library_versions() -> dict[str, str]:
     from importlib.metadata import version
-
-    from harness import __version__
 
     python = "{}.{}".format(*sys.version_info)
     return {"python": python, **{name: version(name) for name in LIBRARIES}, "harness": __version__}

@@ -128,7 +128,7 @@ class Transforms(BaseEstimator):
                 step = StandardScaler(with_mean=False)
             self.scale_.append(seeded(step, seed).fit(numbers, y))
             numbers = self._scale(self.scale_[-1], numbers)
-            if sorts_once:
+            if sorts_once and not self.is_sparse_:
                 self.medians_ = self.scale_[0].median_
         out_of_fold = self._fit_encoders(labelled, target, rows, seed)
         layout = self._lay_out(columns, derived, missing, constant, labelled, out_of_fold)

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Self
 
+import numpy as np
+
 from harness.data.dataset import Dataset
 from harness.data.notes import Note
 from harness.fingerprint import library_versions
@@ -54,15 +56,14 @@ class Source:
     @classmethod
     def of(cls, dataset: Dataset, findings: Findings, seconds: float) -> Self:
         target, features = findings.rows.target, findings.pipeline["features"]
-        kinds = features.inputs.map({True: "categorical", False: "numeric"})
+        kinds = np.where(features.inputs, "categorical", "numeric").tolist()
         roles = {
             name: None if (column := getattr(dataset, name)) is None else column.name
             for name in ("groups", "time", "weights", "exposure", "event")
         }
-        spellings = {
-            feature: headers
-            for feature, members in findings.members.items()
-            if (headers := _headers(dataset, members)) != [feature]
+        spellings = {name: [h] for name, h in dataset.spellings.items() if h != name} | {
+            feature: list(dict.fromkeys(dataset.spellings.get(name, name) for name in columns))
+            for feature, columns in findings.reads.items()
         }
         described = {
             "name": dataset.name,
@@ -73,7 +74,7 @@ class Source:
             "positive": target.positive if target.n_classes == 2 else None,
             "rows": findings.n_rows,
             "unlabelled_rows": len(dataset.unlabelled),
-            "features": kinds.to_dict(),
+            "features": dict(zip(features.inputs.index.tolist(), kinds, strict=True)),
             "keep": findings.features["feature"][findings.features["keep"]].tolist(),
             "current": dataset.current,
             "bundles": dataset.bundles,
@@ -86,7 +87,3 @@ class Source:
             "outcome": dataset.outcome.to_dict() if dataset.outcome.columns else None,
         }
         return cls(described, dataset.decisions, dataset.warnings, seconds)
-
-
-def _headers(dataset: Dataset, columns: list[str]) -> list[str]:
-    return list(dict.fromkeys(dataset.spellings.get(name, name) for name in columns))

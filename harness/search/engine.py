@@ -104,7 +104,7 @@ def run_search(evaluator: Evaluator, inputs: Inputs, sample: Any) -> Findings:
         rare_class_notes(data, plan) + _notes(candidates, references.errors, timed_out),
         delivery.pipeline,
         delivery.encoder,
-        dict(zip(names, map(list, delivery.layout.members), strict=True)),
+        delivery.layout.reads or {},
         len(inputs.counted),
         inputs.index[judgement.rows.row],
         data.content_key,
@@ -192,7 +192,7 @@ def _selector_label(selector: Selector) -> str:
         return type(selector.selector).__name__
     name = type(selector).__name__.removesuffix("Selector")
     words = re.sub(r"(?<=.)(?=[A-Z][a-z])", "_", name).lower()
-    return "none" if words == "no" else words
+    return {"no": "none", "auto": "auto (a search for each size)"}.get(words, words)
 
 
 def _notes(candidates: list[Candidate], references: dict[str, str], timed_out: bool) -> list[Note]:

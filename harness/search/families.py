@@ -3,25 +3,31 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sklearn.linear_model import Ridge
-
 from harness.data.target import Target
 from harness.errors import InputError, require_one_of, suggest
-from harness.models import Booster, Logistic, TunedLinear
+from harness.models import Booster, TunedLinear
 from harness.models.fitting import linear_model
 
 FAMILY = "model"  # the key of a setting that says which model it is for
 FAMILIES = ("linear", "boosting")
-_NAMES = {
-    Booster: ("boosting", "boosted trees"),
-    TunedLinear: ("linear", "tuned linear model"),
-    Ridge: ("linear", "ridge regression"),
-    Logistic: ("linear", "logistic regression"),
+# By the class's name, less Classifier or Regressor.
+_SHORT = {"Booster": "boosting", **dict.fromkeys(("TunedLinear", "Ridge", "Logistic"), "linear")}
+_LABELS = {
+    "Booster": "boosted trees",
+    "TunedLinear": "tuned linear model",
+    "Ridge": "ridge regression",
+    "Logistic": "logistic regression",
+    "Forest": "random forest",
+    "RandomForest": "scikit-learn's random forest",
+    "HistGradientBoosting": "scikit-learn's boosted trees",
+    "KNeighbors": "nearest neighbours",
+    **dict.fromkeys(("SVC", "ScaledSVR"), "support vector machine"),
+    **{"LGBM": "LightGBM", "XGB": "XGBoost", "CatBoost": "CatBoost"},
 }
 
 
 def models_for(model: Any, setting: Mapping[str, Any], target: Target) -> dict[str, Any]:
-    """By short name. `setting` holds what will be set on the model, by keys such as "model.alpha"."""
+    """By short name. `setting` is what will be set on the model, such as "model.alpha"."""
     if model is None or isinstance(model, str):
         model = model or "auto"
         require_one_of("model", model, ("auto", *FAMILIES))
@@ -57,4 +63,6 @@ def family_for(parameters: Mapping[str, Any], target: Target) -> str | None:
 
 def model_names(model: Any) -> tuple[str, str]:
     """The short name, and the words for a summary."""
-    return _NAMES.get(type(model), (type(model).__name__,) * 2)
+    name = type(model).__name__
+    stem = name.removesuffix("Classifier").removesuffix("Regressor")
+    return _SHORT.get(name, name), _LABELS.get(stem, name)

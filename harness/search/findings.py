@@ -1,6 +1,6 @@
 """All that a search found."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import TYPE_CHECKING, Any
 
@@ -77,7 +77,7 @@ class Findings:
     warnings: list[Note]
     pipeline: Pipeline
     encoder: SelectedFeatures  # the selected features imputed, scaled and encoded
-    members: dict[str, list[str]]  # the columns behind each feature
+    reads: Mapping[str, Sequence[str]]  # the columns behind each bundle or derived feature
     n_rows: int  # that count, without those of a test file
     index: np.ndarray  # each scored row's place in its file
     data_key: str

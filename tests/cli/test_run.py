@@ -263,6 +263,21 @@ def test_a_terminal_gets_a_progress_bar(spawn, monkeypatch):
     assert " left " in shown
 
 
+def test_a_terminal_is_told_of_the_first_compile(spawn, monkeypatch, tmp_path, write):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "kernels"))
+    kernel = "def double(x):\n    return 2 * x\ndouble.__module__ = 'harness.jit'"
+    write("kernel.py", f"from harness.jit import njit\n{kernel}\nnjit(double)(1)")
+    shown = []
+    for _ in range(2):
+        ours, theirs = pty.openpty()
+        assert spawn(module="kernel", stderr=theirs).wait() == 0
+        os.write(theirs, b".")
+        shown.append("Compiling" in os.read(ours, 1 << 16).decode())
+        os.close(ours)
+        os.close(theirs)
+    assert shown == [True, False]
+
+
 def test_help_is_short_and_lists_every_option(cli):
     shown = cli("--help").out
     assert len(shown.splitlines()) <= 50

@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import optuna
 import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, RegressorMixin
@@ -16,9 +17,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from harness import SubsetSearch
+from harness.data.dataset import DatasetSpec, load_dataset
 from harness.data.prepare import Transforms
 from harness.errors import InputError, RunError
 from harness.models import ForestRegressor
+from harness.search.progress import Listener
 from harness.selectors import (
     BackwardSelector,
     ForestSelector,
@@ -264,3 +267,22 @@ def test_the_result_is_the_same_on_any_number_of_cores_and_after_pickling(table,
     assert (
         pickle.loads(pickle.dumps(parallel)).predict(table[0]) == serial.predict(table[0])
     ).all()
+
+
+def test_progress_moves_within_a_selectors_fit(table):
+    class Watcher(Listener):
+        def progress(self, stage, done, total):
+            seen.extend([done / total] * (stage == "Selecting"))
+
+    seen, (X, y) = [], table
+    data = load_dataset(DatasetSpec(path=X.assign(y=y), target="y"))
+    SubsetSearch(model="linear", cv=2, n_jobs=1).fit_dataset(data, Watcher())
+    assert (seen == sorted(seen), seen[0], seen[-1]) == (True, 0, 1)
+    assert np.diff(seen).max() <= 0.25
+    assert len(set(seen)) > 10
+
+
+def test_tuning_leaves_optunas_log_level_alone(table):
+    level = optuna.logging.get_verbosity()
+    SubsetSearch(FTestSelector(), search="random", trials=1, cv=2, k=[1, 2]).fit(*table)
+    assert optuna.logging.get_verbosity() == level == optuna.logging.INFO
