@@ -82,7 +82,7 @@ def find_needed(
             p_values[members], q_values[members] = p_tree[at], q_tree[at]
         if len(pool) < len(free):
             remarks.append(
-                f"Only the {len(pool):,} columns most related to the target by themselves were "
+                f"Only the {len(pool):,} columns most related to the target were "
                 f"tested, allowing for all {len(free):,}."
             )
     if len(sample.rows) == MAX_ROWS < len(rows.unit):

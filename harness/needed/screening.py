@@ -9,9 +9,10 @@ from harness.data.columns import blocks
 from harness.data.layout import Layout
 from harness.needed.sample import Sample
 from harness.needed.similarity import Spans, cells, max_levels, unit_length
-from harness.needed.terms import waves_for
+from harness.needed.terms import as_factors, product_scores, waves_for
 
 _MAX_TERMS = 2000
+_MAX_PAIRED_ROWS = 3000
 
 
 def screened(
@@ -20,8 +21,11 @@ def screened(
     """All `features` if they fit; else those that follow the target best, beside the `given`."""
     if len(features) <= _MAX_TERMS and _sizes(X, layout, features, sample).sum() <= _MAX_TERMS:
         return features
-    order = np.argsort(_p_values(X, layout, features, given, sample), kind="stable")
-    best = features[order[:_MAX_TERMS]]
+    responses = _responses(X, layout, given, sample)
+    p_values = _alone(X, layout, features, responses, sample)
+    order = np.argsort(p_values, kind="stable")[:_MAX_TERMS]
+    paired = _in_pairs(X, layout, features[order], responses, sample)
+    best = features[order[np.argsort(np.minimum(p_values[order], paired), kind="stable")]]
     count = np.searchsorted(np.cumsum(_sizes(X, layout, best, sample)), _MAX_TERMS, "right")
     return np.sort(best[: max(1, count)])
 
@@ -36,14 +40,35 @@ def _sizes(X: Any, layout: Layout, features: np.ndarray, sample: Sample) -> np.n
     )
 
 
-def _p_values(
-    X: Any, layout: Layout, features: np.ndarray, given: np.ndarray, sample: Sample
+def _responses(X: Any, layout: Layout, given: np.ndarray, sample: Sample) -> np.ndarray:
+    """The target, less what the `given` features' ranks and levels explain, if rows allow."""
+    responses = sample.standardised(sample.responses()[-1])
+    if (
+        not len(given)
+        or len(known := Spans.of(X, layout, given, sample.rows).vectors) > sample.size / 2
+    ):
+        return responses
+    known = sample.standardised(known)
+    return unit_length(responses - np.linalg.lstsq(known.T, responses.T)[0].T @ known)
+
+
+def _in_pairs(
+    X: Any, layout: Layout, features: np.ndarray, responses: np.ndarray, sample: Sample
 ) -> np.ndarray:
-    """Of each feature by itself: of its levels, or of a line or a bend in its ranks."""
-    rows, responses = len(sample.rows), sample.standardised(sample.responses()[-1])
-    if len(given) and len(known := Spans.of(X, layout, given, sample.rows).vectors) < rows / 2:
-        known = sample.standardised(known)
-        responses = unit_length(responses - np.linalg.lstsq(known.T, responses.T)[0].T @ known)
+    """The p-value of each feature's best product with another, by Bonferroni's rule."""
+    some = slice(None, None, -(-len(sample.rows) // _MAX_PAIRED_ROWS))
+    spans = Spans.of(X, layout, features, sample.rows[some])
+    factors = as_factors(spans.vectors[spans.starts])
+    scores = product_scores(factors, factors, (responses * sample.root_weights)[:, some])
+    np.fill_diagonal(scores, 0.0)
+    return len(features) * chdtrc(1, scores.max(axis=1).astype(float))
+
+
+def _alone(
+    X: Any, layout: Layout, features: np.ndarray, responses: np.ndarray, sample: Sample
+) -> np.ndarray:
+    """The p-value of each feature by itself: of its levels, or of a line or a bend in its ranks."""
+    rows = len(sample.rows)
     p_values = np.empty(len(features))
     for block in blocks(len(features), rows):
         spans = Spans.of(X, layout, features[block], sample.rows)

@@ -92,7 +92,7 @@ class WorkingModel:
             leading = main[terms.is_leading[main]]
             crossed = terms.n_main + np.flatnonzero(terms.reads[terms.n_main :, feature])
             singles = (0.75 if len(main) == 1 else 0.5) / max(1, len(leading))
-            tried = max(1, terms.products_tried[feature])
+            tried = max(1, terms.products_tried[feature]) * self._unscreened
             for some, weight in ((leading, singles * share), (crossed, 0.25 / tried * share)):
                 p_values = _beta_tail(shares[:, some], 1, fit.freedom)
                 for response, at in zip(*np.nonzero(p_values < weight), strict=True):
@@ -159,7 +159,9 @@ class WorkingModel:
     def _bars(self) -> np.ndarray:
         """The risk inflation criterion (Foster and George 1994): 2 log(candidates)."""
         terms = self.terms
-        candidates = np.full(len(terms), max(terms.n_main, terms.products_tried.sum() / 2), float)
+        candidates = np.full(
+            len(terms), max(terms.n_main, terms.products_tried.sum() / 2 * self._unscreened), float
+        )
         candidates[: terms.n_main] = terms.n_main * self._unscreened
         return 2 * np.log(candidates)
 

@@ -46,7 +46,7 @@ class Terms:
         self.n_responses, self.n_main = len(responses), len(self.owner)
         raw = np.vstack([vectors for vectors, _, _ in pieces])
         self.vectors = sample.standardised(raw)
-        self._factors = _as_factors(raw)
+        self._factors = as_factors(raw)
         self._numbers, self._number_owner = values[numeric], part.owner[numeric]
         self.gram = self.vectors @ self.vectors.T
         self.design_effects = sample.design_effects(self.vectors)
@@ -83,12 +83,8 @@ class Terms:
         leading = leading[np.argsort(~in_model[self.owner[leading]], kind="stable")][:_MAX_FACTORS]
         left = np.union1d(leading, active)
         right = np.union1d(leading, active[self.reads[active].sum(axis=1) == 1])
-        a, b = self._factors[left], self._factors[right]
-        scaled = unit_length(residuals * self.sample.root_weights).astype(np.float32)
-        # Between the usual variance and the robust one, so that single rows win nothing.
-        squares = (scaled**2).mean(axis=0)
-        variance = (a * a * (squares + squares.mean())) @ (b * b).T
-        scores = np.max([((a * each) @ b.T) ** 2 for each in scaled], axis=0) / (variance + 1e-20)
+        weighted = residuals * self.sample.root_weights
+        scores = product_scores(self._factors[left], self._factors[right], weighted)
         scores[self.reads[left][:, self.reads[right].argmax(axis=1)]] = 0.0
         tried = self.reads[left].sum(axis=0) * len(right) + in_model * residuals.shape[1]
         self.products_tried = np.maximum(self.products_tried, tried)
@@ -108,12 +104,24 @@ class Terms:
         across = new @ self.vectors.T
         self.gram = np.block([[self.gram, across.T], [across, new @ new.T]])
         self.vectors = np.vstack([self.vectors, new])
-        self._factors = np.vstack([self._factors, _as_factors(raw)])
+        self._factors = np.vstack([self._factors, as_factors(raw)])
         self.reads = np.vstack([self.reads, reads])
         self.design_effects = np.hstack([self.design_effects, self.sample.design_effects(new)])
 
 
-def _as_factors(raw: np.ndarray) -> np.ndarray:
+def product_scores(a: np.ndarray, b: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+    """For each pair of factors, the squared z statistic of their product on its best residual."""
+    residuals = unit_length(residuals.astype(np.float32))
+    # Midway between the usual variance and the robust one, so that single rows win nothing.
+    squares = (residuals**2).mean(axis=0)
+    variance = (a * a * ((squares + squares.mean()) / 2)) @ (b * b).T
+    scores = np.zeros_like(variance)
+    for residual in residuals:
+        np.maximum(scores, ((a * residual) @ b.T) ** 2, out=scores)
+    return scores / (variance + 1e-20)
+
+
+def as_factors(raw: np.ndarray) -> np.ndarray:
     centred = raw - raw.mean(axis=1, keepdims=True)
     return (unit_length(centred) * np.sqrt(raw.shape[1])).astype(np.float32)
 

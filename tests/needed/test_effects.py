@@ -76,7 +76,7 @@ def test_stand_ins_are_delivered_and_replacements_hold_as_much(frame):
     )
     search = SubsetSearch(FTestSelector(k=1), TunedLinear(alpha=1.0), keep=["area", "zone"], cv=2)
     features = search.fit(X, rng.normal(latent(X))).features_.set_index("feature")
-    assert sorted(search.selected_) == ["area", "age", "zone"]
+    assert set(search.selected_) == {"area", "age", "zone"}
     stand_in = features["stand_in"][features["stand_in"] != ""].to_dict()
     assert stand_in == {"log_area": "area", "rooms": "area", "is_coast": "zone"}
     assert features["similarity"]["rooms"] == pytest.approx(

@@ -97,6 +97,16 @@ def test_more_columns_than_rows():
     assert shown(X, y) == {"x10", "x2000", "x2999"}
 
 
+def test_a_pure_interaction_among_hundreds_of_columns():
+    X, rng = table(rows=400, columns=900)
+    assert shown(X, X.x10 * X.x800 + rng.standard_normal(len(X))) == {"x10", "x800"}
+
+
+def test_a_tall_table_is_sampled_without_losing_its_rare_class():
+    X, rng = table(rows=200_000, columns=4)
+    assert shown(X, rng.logistic(0.6 * X.x1) > 7.5) == {"x1"}
+
+
 def test_a_column_that_only_shortens_the_follow_up_is_not_needed():
     X, rng = table(rows=3000, columns=4)
     times, leaving = rng.exponential(np.exp(-1.5 * X.x0)), np.exp(2 * X.x1 - 1)
