@@ -183,8 +183,8 @@ def _seconds(work: Callable[..., object], *arguments: object) -> float:
 
 
 PARTS = {
-    "tables": (by_table, 20),
-    "kinds": (by_kind, 3),
+    "tables": (by_table, 10),
+    "kinds": (by_kind, 2),
     "peers": (beside_peers, 1),
     "hiv": (on_hiv, 0),
     "speed": (speed, 0),

@@ -71,10 +71,16 @@ def find_needed(
         few = Sample.of(target, rows, seed, affordable_rows(len(layout.owner), MAX_ROWS))
         kept = screened(X, layout, kept, kept[:0], few)
         pool = screened(X, layout, free, kept, few)
-        model = working_model(X, layout, np.append(pool, kept), keep, sample)
-        tree = Tree.of(Spans.of(X, layout, pool, sample.rows))
+        tree, features = Tree.of(Spans.of(X, layout, pool, sample.rows)), np.append(pool, kept)
         hypotheses += len(tree.members) - len(pool)
+        model = working_model(X, layout, features, keep, sample)
         p_tree, leaders = _tested(model, tree, hypotheses, fdr)
+        if sample.strata.count > 1 and p_tree.min() <= fdr:
+            # Taking out each period's mean relates a column made from past targets to the present
+            # one (Nickell 1981). So where periods do not differ, it must be shown without that too.
+            pooled = working_model(X, layout, features, keep, sample.pooled())
+            if not pooled.differs_among(sample.strata):
+                p_tree = np.maximum(p_tree, _tested(pooled, tree, hypotheses, fdr)[0])
         q_tree = tree.q_values(p_tree, hypotheses)
         for at in tree.partition(q_tree, fdr):
             members = pool[tree.members[at]]

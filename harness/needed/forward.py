@@ -83,12 +83,12 @@ class Fit:
         products = mix @ self.products(some)
         left = np.einsum("ij,ij->i", products[:, some], mix)
         floor = MIN_LEFT * np.einsum("ij,jk,ik->i", mix, terms.gram[np.ix_(some, some)], mix)
-        effects = terms.design_effects
-        inflation = 1 + effects[:, some].max(axis=1) @ effects
         while len(self.chosen) < stop:
             known = len(self.chosen)
             variance = np.where(left > floor, left, np.inf)[:, None] / max(1, self.freedom)
-            spread = np.where(allowed & (self.left > MIN_LEFT), self.left * inflation, np.inf)
+            spread = np.where(
+                allowed & (self.left > MIN_LEFT), self.left * terms.design_effects, np.inf
+            )
             gains = products**2 / variance / spread
             best = gains.max(axis=0) - bars
             if response is not None:

@@ -1,6 +1,6 @@
 """The rows that are tested: how many, with what responses, and which depend on each other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -65,6 +65,9 @@ class Sample:
         entity = None if rows.entity is None else Grouping.of(rows.entity[taken])
         return cls(taken, target.take(taken), *_in_time(unit, entity))
 
+    def pooled(self) -> Self:
+        return replace(self, strata=Grouping(np.zeros(len(self.rows), int)))
+
     @cached_property
     def size(self) -> int:
         return round(effective_size(self.target))
@@ -110,16 +113,24 @@ class Sample:
             return [scaled]
         return [scaled, ndtri(quantiles(scaled)[0])]
 
-    def design_effects(self, vectors: np.ndarray) -> np.ndarray:
-        """Groupings x standardised vectors: the intraclass correlation, times root(m - 1).
+    def design_effects(self, vectors: np.ndarray, responses: np.ndarray) -> np.ndarray:
+        """By what factor dependence raises the variance of each standardised vector's slope.
 
-        One plus the product of two of these is Moulton's factor for the variance of a slope.
+        The sandwich estimate sees any dependence, but is rough where units are few. Moulton's
+        factor, 1 + (m - 1) times both intraclass correlations, is steady and sets a floor.
         """
-        effects = np.zeros((len(self.units), len(vectors)))
-        for at, units in enumerate(self.units):
-            if others := (np.bincount(units.codes) ** 2).sum() / len(self.rows) - 1:
-                excess = (units.sums(vectors) ** 2).sum(axis=1) - 1
-                effects[at] = excess.clip(0) / np.sqrt(others)
+        effects = np.ones(len(vectors))
+        for units in (each for each in self.units if each.count < len(self.rows)):
+            others = (np.bincount(units.codes) ** 2).sum() / len(self.rows) - 1
+            ours, theirs = ((units.sums(v) ** 2).sum(axis=1) - 1 for v in (vectors, responses))
+            effects = np.maximum(effects, 1 + ours.clip(0) * theirs.max() / others)
+            leverage = units.sums(vectors**2)
+            for response in responses:
+                scores = units.sums(vectors * response)
+                slopes = scores.sum(axis=1)
+                errors = (scores - slopes[:, None] * leverage) ** 2 / (1 - leverage).clip(1e-8)
+                usual = (1 - slopes**2).clip(1e-8) / self.freedom
+                effects = np.maximum(effects, errors.sum(axis=1) / usual)
         return effects
 
 

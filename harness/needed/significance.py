@@ -9,13 +9,14 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import betainc, fdtrc
+from scipy.special import betainc
 
 from harness.data.layout import Layout
 from harness.models import TunedLinear
 from harness.models.learner import Training
 from harness.needed.forward import MIN_LEFT, Fit
 from harness.needed.sample import Grouping, Sample
+from harness.needed.sandwich import robust_p_value
 from harness.needed.similarity import unit_length
 from harness.needed.terms import Terms
 
@@ -67,6 +68,13 @@ class WorkingModel:
             if len(self.fit.chosen) == len(active):
                 break
         self._main = [np.flatnonzero(terms.owner == at) for at in range(len(features))]
+
+    def differs_among(self, strata: Grouping) -> bool:
+        """Whether the residuals' means do, by an F-test at 1%."""
+        residuals = unit_length(self.fit.residuals(self._responses))
+        roots = self._sample.root_weights
+        share = (strata.sums(residuals * roots) ** 2 / strata.sums(roots[None] ** 2)).sum(axis=1)
+        return bool(_beta_tail(share.mean(), strata.count - 1, self.fit.freedom) < 0.01)
 
     def without(self, cluster: np.ndarray) -> Fit:
         """The model refitted with no term that reads the cluster. Copy it before adding to it."""
@@ -136,15 +144,18 @@ class WorkingModel:
             if len(fit.chosen) == known or len(some) == 1:
                 break
         basis = _whitener(fit, some)
-        if not basis.size or fit.left[probe.response] < MIN_LEFT or fit.freedom <= len(some):
+        if not 0 < basis.shape[1] < fit.freedom or fit.left[probe.response] < MIN_LEFT:
             return 1.0
         both = fit.residuals(np.append(response, some))
         residual, directions = both[0], basis.T @ both[1:]
         slopes = directions @ residual
         usual = _beta_tail(slopes @ slopes / (residual @ residual), len(slopes), fit.freedom)
+        if usual > probe.weight:
+            return 1.0
         fitted = unit_length((slopes @ directions)[None])[0]
         robust = (
-            _robust(fit, units, residual, fitted, len(slopes)) for units in self._sample.units
+            robust_p_value(fit, units, residual, fitted, len(slopes))
+            for units in self._sample.units
         )
         # The F-test fails under unequal variances, and the robust test on a few unanimous rows.
         return max(usual, *robust)
@@ -193,29 +204,3 @@ def _beta_tail(share: Any, terms: int, freedom: int) -> Any:
     if not 0 < terms < freedom:
         return np.ones_like(share)
     return betainc((freedom - terms) / 2, terms / 2, np.clip(1 - share, 0, 1))
-
-
-def _robust(
-    fit: Fit, units: Grouping, residual: np.ndarray, direction: np.ndarray, terms: int
-) -> float:
-    """The test of a fitted `direction` of length 1, whatever the variances within units.
-
-    The sandwich variance is corrected for leverage, and has Satterthwaite's degrees of freedom
-    (Bell and McCaffrey 2002). The direction is the best mix of some `terms`, so its statistic is
-    at most their joint Wald statistic, and is referred to the same distribution (Scheffé).
-    """
-    slope = direction @ residual
-    scores, leverage = units.sums(direction * np.array([residual - slope * direction, direction]))
-    if leverage.max() > 1 - MIN_LEFT:
-        return 1.0
-    # The share of the scores' variance that fitting the other terms has left in the residuals.
-    if units.count == len(residual):
-        kept = fit.freedom / fit.terms.sample.size
-    else:
-        shared = fit.solve(units.sums(fit.terms.vectors[fit.chosen] * direction), transposed=True)
-        kept = max(0.0, 1 - (shared**2).sum())
-    variance = (scores**2 / (1 - leverage)).sum()
-    # For a level of m rows, this gives Welch's m - 1.
-    crossed = leverage**2 / (1 - leverage)
-    freedom = 1 / (leverage @ leverage + crossed.sum() ** 2 - crossed @ crossed)
-    return float(fdtrc(terms, freedom, kept * slope**2 / max(variance, 1e-300) / terms))

@@ -49,7 +49,7 @@ class Terms:
         self._factors = as_factors(raw)
         self._numbers, self._number_owner = values[numeric], part.owner[numeric]
         self.gram = self.vectors @ self.vectors.T
-        self.design_effects = sample.design_effects(self.vectors)
+        self.design_effects = sample.design_effects(self.vectors, self.vectors[: len(responses)])
         # For each feature, how many products that read it were looked at.
         self.products_tried = np.zeros(len(features))
         self._products: set[tuple[int, int]] = set()
@@ -106,7 +106,8 @@ class Terms:
         self.vectors = np.vstack([self.vectors, new])
         self._factors = np.vstack([self._factors, as_factors(raw)])
         self.reads = np.vstack([self.reads, reads])
-        self.design_effects = np.hstack([self.design_effects, self.sample.design_effects(new)])
+        effects = self.sample.design_effects(new, self.vectors[: self.n_responses])
+        self.design_effects = np.append(self.design_effects, effects)
 
 
 def product_scores(a: np.ndarray, b: np.ndarray, residuals: np.ndarray) -> np.ndarray:

@@ -147,6 +147,12 @@ def _random_walks(rng):
     return rng.standard_normal((400, 11)).cumsum(axis=0), {"time": np.arange(400)}
 
 
+def _past_targets(rng):
+    y = pd.Series(rng.standard_normal(650))
+    past = [y.shift().rolling(width).mean() for width in (1, 3, 7, 14, 28)]
+    return np.column_stack([y, *past])[50:], {"time": np.arange(600)}
+
+
 def _panel(entities, periods):
     def world(rng):
         own = rng.standard_normal((periods, entities, 11)).cumsum(axis=0)
@@ -165,6 +171,7 @@ NOISE = {
     "weights": _weights,
     "groups": _groups,
     "random walks": _random_walks,
+    "past targets": _past_targets,
     "a short panel": _panel(40, 8),
     "a long panel": _panel(4, 100),
 }
