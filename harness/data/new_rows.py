@@ -50,7 +50,7 @@ def read_outcome(
 
 def read_new(spec: DatasetSpec, schema: Schema, optional: Collection[str] = ()) -> NewRows:
     """The `optional` columns are left out where the source lacks them."""
-    labelled = tuple(name for name, known in schema.columns.items() if known.labels)
+    labelled = tuple(name for name, known in schema.columns.items() if known.kind == "categorical")
     expected = frozenset(map(loose_name, schema.inputs))
     read = read_table(Request(spec, expected, labelled, True, schema.has_header, schema.decimal))
     raw, notes = read.table, [note for note in read.notes if note.kind == "unused_key"]

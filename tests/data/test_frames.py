@@ -40,6 +40,7 @@ def assert_same(frame, expected):
         (pd.to_timedelta(["36h", None, "-30min"]), "clock", [36, np.nan, -0.5]),
         ([datetime.time(6, 30), None, datetime.time(18)], "clock", [6.5, np.nan, 18]),
         (pd.Categorical(["hi", None, "lo"], ["lo", "mid", "hi"], True), "ordinal", [2, np.nan, 0]),
+        (pd.Categorical(["1", "2", "3+"] * 2, ordered=True), "categorical", ["1", "2", "3+"] * 2),
         (pd.Categorical([3, None, 1]), "categorical", ["3", np.nan, "1"]),
         (pd.array([True, None, False], "boolean"), "categorical", ["True", np.nan, "False"]),
         ([True, True, False], "categorical", ["True", "True", "False"]),
@@ -62,6 +63,7 @@ def test_ranks_are_found_again_in_a_file(save):
     new = read_for_prediction(save("size\nL\ns\nXL\n"), schema)
     np.testing.assert_array_equal(new.frame["size"], [2, 0, np.nan])
     assert "XL" in new.warnings[0].message
+    assert read_for_prediction(save("size\n2.0\n"), schema).frame["size"].tolist() == [2]
 
 
 def test_an_ordered_target_keeps_its_labels(houses):

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.data.names import unique_names
-from harness.data.reading.header import find_layout
+from harness.data.reading.header import find_start
 from harness.data.reading.request import Request
 from harness.data.spec import DatasetSpec
 from harness.errors import InputError
@@ -18,7 +18,7 @@ CELLS = {
 
 
 def layout(rows, **keys):
-    return find_layout(rows, Request(DatasetSpec(**keys)))
+    return find_start(rows, Request(DatasetSpec(**keys)))
 
 
 @st.composite

@@ -49,6 +49,7 @@ def test_tasks(load, houses):
         ("Reynolds number", SHUFFLE * 1013 + 2000, None),
         ("Reynolds number", np.arange(40) * 500 + 2000, None),
         ("Invoice No", SHUFFLE + 5000, "row identifier"),
+        ("household", SHUFFLE % 7 + 1, None),
         ("dose", np.arange(40) * 5, None),
         ("distance", np.arange(18, 58), None),
         ("x", np.arange(1, 41) * 1e300, None),

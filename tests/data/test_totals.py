@@ -42,6 +42,14 @@ def test_subtotals_in_one_of_many_columns_above_long_notes(load, houses):
     assert (data.y.tolist(), len(data.unlabelled)) == (houses.price.tolist(), 0)
 
 
+def test_subtotals_of_two_levels(load, houses):
+    parts = []
+    for _, region in houses.groupby(np.arange(40) // 10):
+        parts += [pd.concat([rows, total(rows, "Total")]) for rows in (region[:5], region[5:])]
+        parts.append(total(region, "Total"))
+    assert_same_table(load(pd.concat(parts)), load(houses))
+
+
 def test_subtotals(load, houses):
     houses = houses.sort_values("city")
     parts = [

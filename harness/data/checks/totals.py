@@ -55,12 +55,12 @@ def _are_subtotals(numbers: np.ndarray, rows: np.ndarray, least: int) -> bool:
     """Whether in some column nearly each adds up the rows since the last, `least` tellingly."""
     if not 0 < len(rows) <= len(numbers) / 2:
         return False
-    # The last may be the grand total, and a few may include rows that are not shown.
+    # One that is last or follows another may be of a higher level, and a few may cover hidden rows.
     misses, proofs = np.zeros((2, numbers.shape[1]))
     for start, row in zip([0, *(rows + 1)], rows, strict=False):
         parts = numbers[start:row]
         equal = (_equal if len(rows) > 2 else _mostly_equal)(numbers[row], parts.sum(axis=0))
-        misses += ~equal & (row != rows[-1])
+        misses += ~equal & (start < row < rows[-1])
         proofs += equal & _is_telling(numbers[row], parts)
         if (misses > len(rows) / 10).all():
             return False

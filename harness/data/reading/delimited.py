@@ -25,7 +25,7 @@ from harness.data.reading.dialect import (
     survey,
 )
 from harness.data.reading.files import open_unpacked
-from harness.data.reading.header import Layout, find_layout
+from harness.data.reading.header import TableStart, find_start
 from harness.data.reading.records import RecordParser, split_records, too_many_cells
 from harness.data.reading.request import Read, Request, no_rows
 from harness.data.schema.cells import MISSING_VALUE
@@ -62,28 +62,28 @@ def _open_text(path: Path, encoding: str) -> Iterator[TextIO]:
 
 def _read(request: Request, encoding: str, most_lines: int) -> Read:
     dialect, lines, rows, line_ends = _read_head(request, encoding)
-    layout = find_layout(rows, request)
-    body = [row for row in rows[layout.start :] if any(map(str.strip, row))]
-    if not body and not layout.header:
+    top = find_start(rows, request)
+    body = [row for row in rows[top.start :] if any(map(str.strip, row))]
+    if not body and not top.header:
         raise no_rows(request)
-    layout = _fit_to_body(layout, body, rows, line_ends)
-    width = len(layout.names)
+    top = _fit_to_body(top, body, rows, line_ends)
+    width = len(top.names)
     limits.check_shape(request.path.name, 0, width)
     # Line ends in UTF-16 are counted twice.
     most_rows = most_lines // 2 if encoding.startswith(("utf-16", "utf-32")) else most_lines
     limits.check(request.path.name, (most_rows - 2) * width, limits.MAX_CELLS, "cells")
-    table = Table.blank(layout.distinct_names, most_lines)
+    table = Table.blank(top.distinct_names, most_lines)
     cells = pd.Series([cell for row in body for cell in (row + [""] * width)[:width]], dtype="str")
     parser, decimal = _parser(request, dialect, table.names, cells.str.strip())
-    skipped = line_ends[layout.start - 1] if layout.start else 0
+    skipped = line_ends[top.start - 1] if top.start else 0
     with _open_text(request.path, encoding) as text:
         table = _filled(table, parser, _runs(text, skipped, dialect.quote))
     separator = None if dialect.separator == NO_SEPARATOR else dialect.separator
     details = {"encoding": encoding, "separator": separator, "decimal": decimal}
     # Splitting has cost the names their leading spaces, which other readers keep.
     header = "".join(lines[skipped - 1 : skipped]).rstrip("\n").split(dialect.separator)
-    is_whole = [name.lstrip(" ") for name in header] == layout.names and all(layout.names)
-    return Read(table, header if is_whole else layout.names, details | layout.details)
+    is_whole = [name.lstrip(" ") for name in header] == top.names and all(top.names)
+    return Read(table, header if is_whole else top.names, details | top.details)
 
 
 def _read_head(
@@ -135,21 +135,21 @@ def _first_lines(text: TextIO, skipped: int) -> list[str]:
 
 
 def _fit_to_body(
-    layout: Layout, body: list[list[str]], rows: list[list[str]], line_ends: list[int]
-) -> Layout:
+    top: TableStart, body: list[list[str]], rows: list[list[str]], line_ends: list[int]
+) -> TableStart:
     """A name, possibly empty, for each cell of a usual record."""
-    named = len(layout.names)
+    named = len(top.names)
     usual = int(np.bincount([len(row) for row in body]).argmax()) if body else named
-    if not layout.header or usual <= named:
-        return Layout(layout.names or [""] * usual, layout.header, layout.start)
+    if not top.header or usual <= named:
+        return TableStart(top.names or [""] * usual, top.header, top.start)
     if not any("".join(row[named:]).strip() for row in body):
-        return Layout(layout.names + [""] * (usual - named), layout.header, layout.start)
+        return TableStart(top.names + [""] * (usual - named), top.header, top.start)
     # R writes row names without a heading. Unquoted decimal commas look alike, but recur.
     row_names = [row[0] for row in body]
     counted = row_names[:3] == ["1", "2", "3"] or not "".join(row_names).replace("-", "").isdigit()
     if usual == named + 1 and counted and len(set(row_names)) == len(row_names):
-        return Layout(["", *layout.names], layout.header, layout.start)
-    position = next(each for each in range(layout.start, len(rows)) if len(rows[each]) > named)
+        return TableStart(["", *top.names], top.header, top.start)
+    position = next(each for each in range(top.start, len(rows)) if len(rows[each]) > named)
     raise too_many_cells(line_ends[position], len(rows[position]), named)
 
 

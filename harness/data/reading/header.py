@@ -23,7 +23,7 @@ Rows = Sequence[Sequence[object]]
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableStart:
     """Positions count from 0. Names are as spelled, and empty where the header has none."""
 
     names: list[str]
@@ -39,24 +39,24 @@ class Layout:
         return {"header_rows": [at + 1 for at in self.header], "first_data_row": self.start + 1}
 
 
-def find_layout(rows: Rows, request: Request) -> Layout:
+def find_start(rows: Rows, request: Request) -> TableStart:
     wanted = request.spec.header
     if isinstance(wanted, tuple):
         if wanted[-1] > len(rows):
             raise InputError(f"dataset.header names row {wanted[-1]}, past the end of the file.")
         header = [row - 1 for row in wanted]
-        return Layout(_joined(_spelled(rows, header)), header, header[-1] + 1)
+        return TableStart(_joined(_spelled(rows, header)), header, header[-1] + 1)
     top = next((at for at, row in enumerate(rows) if any(cell != "" for cell in row)), 0)
     head = _Head(rows[top : top + 200], request)
     first = head.first_table_row()
     if wanted is None or not head.is_header(first):
-        return Layout([], [], top + head.first_data_row(first))
+        return TableStart([], [], top + head.first_data_row(first))
     header = [top + position for position in head.header_around(first)]
     levels = _spelled(rows, header)
     # Group names above a complete row of names, or units below it, add nothing to the names.
     complete = [level for level in levels if _is_complete(level, levels)]
     complete.sort(key=lambda level: request.expected.isdisjoint(map(loose_name, level)))
-    return Layout(complete[0] if complete else _joined(levels), header, header[-1] + 1)
+    return TableStart(complete[0] if complete else _joined(levels), header, header[-1] + 1)
 
 
 def _spelled(rows: Rows, positions: list[int]) -> list[list[str]]:

@@ -21,7 +21,7 @@ MAX_ARROW_COLUMNS = 2000
 
 
 @dataclass(frozen=True)
-class Run:
+class Records:
     """`numbers` has the columns that were expected to be numeric; `text` wins where both do."""
 
     numbers: np.ndarray
@@ -49,7 +49,7 @@ class RecordParser:
     missing: list[str]
     keep_blank_lines: bool = False
 
-    def parse(self, chunk: str, first_line: int) -> Run:
+    def parse(self, chunk: str, first_line: int) -> Records:
         separator, width = self.dialect.separator, len(self.numeric)
         # Arrow's reader knows neither runs of spaces nor a space before an opening quote.
         plain = separator.isascii() and separator != " " and not self.keep_blank_lines
@@ -68,7 +68,7 @@ class RecordParser:
         cells = list(chain.from_iterable(self._even_records(chunk, first_line)))
         return self._read_cells(pa.array(cells, pa.string()))
 
-    def refuse_swallowed_records(self, run: Run) -> None:
+    def refuse_swallowed_records(self, run: Records) -> None:
         """A stray quote that a later one happens to close makes one cell of the rows between."""
         separator, marks = self.dialect.separator, len(self.numeric) - 1
         for cells in run.text.values() if marks > 1 and separator != " " else ():
@@ -80,7 +80,7 @@ class RecordParser:
                         "Close it or remove it."
                     )
 
-    def _read_tidy(self, chunk: str) -> Run:
+    def _read_tidy(self, chunk: str) -> Records:
         names = [str(position) for position in range(len(self.numeric))]
         types = [pa.float64() if numeric else pa.string() for numeric in self.numeric]
         table = pyarrow.csv.read_csv(
@@ -102,7 +102,7 @@ class RecordParser:
         for place, position in enumerate(np.flatnonzero(self.numeric).tolist()):
             numbers[:, place] = table.column(position).to_numpy()
         worded = np.flatnonzero(~self.numeric).tolist()
-        return Run(numbers, {each: table.column(each).combine_chunks() for each in worded})
+        return Records(numbers, {each: table.column(each).combine_chunks() for each in worded})
 
     def _even_records(self, chunk: str, first_line: int) -> Iterator[list[str]]:
         width = len(self.numeric)
@@ -123,7 +123,7 @@ class RecordParser:
         quote = self.dialect.quote
         return chunk.endswith(quote + last_cell.replace(quote, 2 * quote))
 
-    def _read_cells(self, cells: pa.Array) -> Run:
+    def _read_cells(self, cells: pa.Array) -> Records:
         """From all the cells in one array, row after row."""
         width = len(self.numeric)
         rows, positions = len(cells) // width, np.flatnonzero(self.numeric)
@@ -141,7 +141,7 @@ class RecordParser:
             clean = valid.to_numpy(zero_copy_only=False).reshape(rows, -1).all(axis=0)
             worded[positions[~clean]] = True
         starts = np.arange(rows) * width
-        return Run(
+        return Records(
             numbers.to_numpy(zero_copy_only=False).reshape(rows, len(positions)),
             {each: cells.take(starts + each) for each in np.flatnonzero(worded).tolist()},
         )

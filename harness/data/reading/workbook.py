@@ -20,7 +20,7 @@ from python_calamine import (
 from harness.data.names import loose_name
 from harness.data.notes import Note, listing, override
 from harness.data.reading import limits
-from harness.data.reading.header import Layout, find_layout
+from harness.data.reading.header import TableStart, find_start
 from harness.data.reading.request import Read, Request, no_rows
 from harness.data.table import Table
 from harness.errors import InputError, suggest
@@ -39,9 +39,9 @@ def read_workbook(request: Request) -> Read:
     limits.check(request.path.name, cells, limits.MAX_WORKBOOK_CELLS, "cells in a sheet")
     # Leading empty rows are put back, so that row numbers are those that the user sees.
     rows = [[""] * sheet.width] * (sheet.start or (0, 0))[0] + sheet.to_python()
-    layout = find_layout(rows, request)
-    layout = Layout(layout.names or [""] * sheet.width, layout.header, layout.start)
-    _fill_down(rows, sheet, layout.start)
+    top = find_start(rows, request)
+    top = TableStart(top.names or [""] * sheet.width, top.header, top.start)
+    _fill_down(rows, sheet, top.start)
     notes = []
     if rivals:
         message = (
@@ -49,8 +49,8 @@ def read_workbook(request: Request) -> Read:
             f"{override('sheet', rivals[0])} reads another."
         )
         notes.append(Note("sheet", message))
-    table = _table(layout, rows[layout.start :])
-    return Read(table, layout.names, {"sheet": sheet.name} | layout.details, notes)
+    table = _table(top, rows[top.start :])
+    return Read(table, top.names, {"sheet": sheet.name} | top.details, notes)
 
 
 def _check_size(path: Path) -> None:
@@ -137,8 +137,8 @@ def _fill_down(rows: list[list], sheet: CalamineSheet, first_row: int) -> None:
                     row[place] = rows[top][place]
 
 
-def _table(layout: Layout, body: list[list]) -> Table:
-    table = Table.blank(layout.distinct_names, len(body))
+def _table(top: TableStart, body: list[list]) -> Table:
+    table = Table.blank(top.distinct_names, len(body))
     for position, cells in enumerate(zip(*body, strict=True)):
         values = [np.nan if cell == "" else cell for cell in cells]
         if set(map(type, values)) <= {int, float}:

@@ -1,5 +1,6 @@
 """The kinds of column whose cells are labels."""
 
+import re
 from dataclasses import replace
 
 import pandas as pd
@@ -9,6 +10,7 @@ from harness.data.notes import Doubt, Note, count, listing, override
 from harness.data.schema.cells import MISSING, Cells
 from harness.data.schema.kinds import Conventions, Kind, Typed
 from harness.data.schema.labels import known_spellings, respellings
+from harness.data.schema.numerals import PLAIN
 from harness.errors import InputError
 
 # pandas' own readers turn these into NaN.
@@ -76,7 +78,8 @@ class Ranks(Kind):
 
     @classmethod
     def infer(cls, cells: Cells, given: Conventions) -> Typed | None:
-        if not cells.order:
+        # A label such as 2 could not be told from a position.
+        if not cells.order or any(re.fullmatch(PLAIN, label) for label in cells.order):
             return None
         found = ColumnType("ordinal", labels=cells.order)
         return cls(found).apply(_as_categories(cells, cells.text).rename(cells.name), given)
