@@ -151,6 +151,6 @@ def _effects(
     number: np.ndarray, y: np.ndarray, weights: np.ndarray, count: int, prior: float, as_ratio: bool
 ) -> np.ndarray:
     mean = np.average(y, weights=weights)
-    excess = np.bincount(number, weights * (y - mean), count)
-    excess /= np.bincount(number, weights, count) + prior
+    sizes = np.bincount(number, weights, count)
+    excess = np.bincount(number, weights * (y - mean), count) / (sizes + prior)
     return np.log1p(excess / mean) if as_ratio and mean > 0 else excess

@@ -137,16 +137,7 @@ class Layout:
             roles=None if self.roles is None else self.roles[self.columns(features)],
         )
 
-    def bundled(self, feature_of: np.ndarray, names: np.ndarray) -> "Layout":
-        """With each feature merged into number `feature_of`, of those called `names`."""
-        order = np.argsort(feature_of, kind="stable")
-        sizes, ordered = np.bincount(feature_of), self.take(order)
-        firsts = np.cumsum(sizes) - sizes
-        is_usable = np.logical_or.reduceat(ordered.unusable == "", firsts)
-        return replace(
-            ordered,
-            names=names,
-            categorical=ordered.categorical[firsts] & (sizes == 1),
-            widths=np.add.reduceat(ordered.widths, firsts),
-            unusable=np.where(is_usable, "", ordered.unusable[firsts]),
-        )
+    def as_native(self) -> "Layout":
+        """One column for each feature, which must not be bundled yet."""
+        roles = np.where(self.categorical, self.FIRST_LEVEL, self.NUMBER)
+        return replace(self, widths=np.ones_like(self.widths), roles=roles)

@@ -1,7 +1,6 @@
 """Imputing, deriving, scaling and encoding: all that is fitted before a selector sees a fold."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import get_tags
 
-from harness.data.bundles import Bundles, bundle_features
+from harness.data.bundles import Bundles, bundled
 from harness.data.codes import find_codes
 from harness.data.columns import Columns, as_dense, blocks, is_constant, medians_of, units_of
 from harness.data.encoding import Indicators, Labelled, Levels, TargetEncoding
@@ -18,7 +17,7 @@ from harness.data.folds import Rows
 from harness.data.layout import CONSTANT, Layout
 from harness.data.seeding import seeded
 from harness.data.target import Target
-from harness.data.transforms import ClippedScaler
+from harness.data.transforms import ClippedScaler, name_derived
 from harness.errors import InputError, require_number, require_one_of
 
 MOSTLY_MISSING = "mostly missing"
@@ -115,7 +114,7 @@ class Transforms(BaseEstimator):
         y = None if target is None else target.values
         self._check_sparse()
         self.derive_ = [seeded(step, seed).fit(numbers, y) for step in self.derive if numbers.size]
-        derived = self._name_derived(columns)
+        derived, self.distinct_, self.sources_ = name_derived(self.derive_, columns)
         numbers = self._derive(numbers)
         self.units_ = (
             None if (columns.is_moderate and not derived) or not numbers.size else units_of(numbers)
@@ -132,7 +131,8 @@ class Transforms(BaseEstimator):
                 self.medians_ = self.scale_[0].median_
         out_of_fold = self._fit_encoders(labelled, target, rows, seed)
         layout = self._lay_out(columns, derived, missing, constant, labelled, out_of_fold)
-        self._bundle(layout, bundles or {})
+        self.layout_, self.places_ = bundled(layout, bundles or {})
+        self.native_layout_, self.native_places_ = bundled(layout.as_native(), bundles or {})
         matrix = self._assemble(numbers, blanks, labelled)
         for at, values in out_of_fold.items():
             matrix[:, self._span(at)] = values
@@ -289,28 +289,6 @@ class Transforms(BaseEstimator):
             )
         return sparse.csc_array(scaled) if self.is_sparse_ else np.asfortranarray(as_dense(scaled))
 
-    def _name_derived(self, columns: Columns) -> list[str]:
-        """Name the new features, and note the one numeric column behind each (-1 if many)."""
-        self.sources_ = np.arange(columns.numbers.shape[1])
-        if not self.derive_:
-            return []
-        inputs = columns.numeric_names
-        names, sources = list(inputs), list(range(len(inputs)))
-        for step in self.derive_:
-            outputs = [str(name) for name in step.get_feature_names_out(inputs)]
-            if outputs == inputs:
-                outputs = [f"{type(step).__name__.lower()}_{name}" for name in inputs]
-            paired = len(outputs) == len(inputs) and all(map(str.endswith, outputs, inputs))
-            sources += range(len(inputs)) if paired else [-1] * len(outputs)
-            names += outputs
-        # A derived name that exists already is that column: polynomial terms repeat their inputs.
-        taken = set(columns.names)
-        self.distinct_ = np.array(
-            [at for at, name in enumerate(names) if at < len(inputs) or name not in taken], np.intp
-        )
-        self.sources_ = np.array(sources, np.intp)[self.distinct_]
-        return [names[at] for at in self.distinct_[len(inputs) :]]
-
     def _fit_encoders(
         self, labelled: dict[int, Labelled], target: Target | None, rows: Rows, seed: int
     ) -> dict[int, np.ndarray]:
@@ -364,25 +342,6 @@ class Transforms(BaseEstimator):
         sources = zip(derived, self.sources_[len(inputs) :], strict=False)
         reads = {name: inputs if source < 0 else [inputs[source]] for name, source in sources}
         return Layout(self.names_, categorical, widths, unusable, roles, reads)
-
-    def _bundle(self, layout: Layout, bundles: Bundles) -> None:
-        """Settle both matrices' features, and where each raw or derived column stands in them."""
-        roles = np.where(layout.categorical, Layout.FIRST_LEVEL, Layout.NUMBER)
-        native = replace(layout, widths=np.ones_like(layout.widths), roles=roles)
-        self.layout_, self.native_layout_ = layout, native
-        self.places_, self.native_places_ = layout.starts, native.starts
-        if bundles:
-            feature_of, names = bundle_features(self.names_.tolist(), layout.reads or {}, bundles)
-            order = np.argsort(feature_of, kind="stable")
-            self.native_places_ = np.argsort(order)
-            self.places_ = layout.take(order).starts[self.native_places_]
-            kept = set(names)
-            reads = {name: read for name, read in (layout.reads or {}).items() if name in kept}
-            reads |= {name: list(members) for name, members in bundles.items()}
-            self.layout_, self.native_layout_ = (
-                replace(each.bundled(feature_of, names), reads=reads, bundles=frozenset(bundles))
-                for each in (layout, native)
-            )
 
     def _span(self, at: int) -> slice:
         return slice(self.places_[at], self.places_[at] + self.encoders_[at].width)

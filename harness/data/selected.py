@@ -80,7 +80,7 @@ class SelectedFeatures(BaseEstimator):
             )
         if self.transforms.is_sparse_:
             return self._selected(Columns.of_sparse(X))
-        X, parts = sparse.csr_array(X), blocks(*X.shape, cells=1 << 24)
+        X, parts = sparse.csr_array(X), blocks(X.shape[0], X.shape[1], cells=1 << 24)
         return np.vstack([self.transform(as_dense(X[rows])) for rows in parts])
 
     def _selected(self, columns: Columns) -> Any:

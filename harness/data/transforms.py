@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import norm
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 
-from harness.data.columns import blocks
+from harness.data.columns import Columns, blocks
 
 
 class ClippedScaler(
@@ -117,3 +117,29 @@ class Sqrt(_Derived):
     def transform(self, X: Any) -> np.ndarray:
         X = np.asarray(X, dtype=float)
         return np.sign(X) * np.sqrt(np.abs(X))
+
+
+def name_derived(
+    steps: Sequence[Any], columns: Columns
+) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """The names of the features that the fitted `steps` add.
+
+    Also which of the numeric columns and the steps' outputs are distinct, and for each of those
+    the one numeric column behind it (-1 if there are many).
+    """
+    width = columns.numbers.shape[1]
+    if not steps:
+        return [], np.arange(width), np.arange(width)
+    inputs = columns.numeric_names
+    names, sources = list(inputs), list(range(width))
+    for step in steps:
+        outputs = [str(name) for name in step.get_feature_names_out(inputs)]
+        if outputs == inputs:
+            outputs = [f"{type(step).__name__.lower()}_{name}" for name in inputs]
+        paired = len(outputs) == width and all(map(str.endswith, outputs, inputs))
+        sources += range(width) if paired else [-1] * len(outputs)
+        names += outputs
+    # A derived name that exists already is that column: polynomial terms repeat their inputs.
+    taken = set(columns.names)
+    distinct = [at for at, name in enumerate(names) if at < width or name not in taken]
+    return [names[at] for at in distinct[width:]], np.array(distinct), np.array(sources)[distinct]

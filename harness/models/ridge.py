@@ -53,7 +53,7 @@ class Moments:
     def _gram_in(self, dtype: type) -> np.ndarray:
         gram: np.ndarray = np.zeros((self.X.shape[1],) * 2, dtype)
         for rows in blocks(len(self.X), self.X.shape[1], cells=1 << 22):
-            part = np.empty_like(self.X[rows], dtype)
+            part: np.ndarray = np.empty_like(self.X[rows], dtype)
             self._weighted(np.subtract(self.X[rows], self.x_mean, out=part), rows)
             gram += part.T @ part
         return gram

@@ -100,8 +100,9 @@ class Selector(SelectorMixin, BaseEstimator, ABC):
     def _narrowed(self, problem: Problem) -> Problem:
         # Checked here too, since a subclass's own checks may not call those that it inherits.
         self._check_target(problem.target)
+        reads_sparse = problem.is_sparse and get_tags(self).input_tags.sparse
+        problem = problem.take(problem.layout.usable, stay_sparse=reads_sparse)
         self._check_sparse(problem.is_sparse)
-        problem = problem.take(problem.layout.usable, stay_sparse=True)
         return problem.for_filters() if self.reads_residuals else problem
 
     def _takes_weights(self) -> bool:

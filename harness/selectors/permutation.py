@@ -52,7 +52,7 @@ class PermutationSelector(WithInnerFolds, ScoreSelector):
 
     def measure(self, problem: Problem) -> np.ndarray:
         metric, rng, on = self.inner_metric(problem), self.rng(problem), self.model_on(problem)
-        splits, losses = problem.inner_folds(self.folds), []
+        splits, losses = problem.inner_folds(self.folds), list[np.ndarray]()
         shuffles = len(splits) * self.repeats
         for split in splits:
             fitted, test = (

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import compress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -182,12 +183,12 @@ class Problem:
 
     def take(self, features: np.ndarray, stay_sparse: bool = False) -> "Problem":
         """The problem of `features` alone. A sparse one turns dense once it is small enough."""
-        if len(features) == len(self):
+        cells = len(features) * len(self.target.values)
+        is_sparse = self.is_sparse and (stay_sparse or cells > MAX_DENSIFIED_CELLS)
+        if len(features) == len(self) and is_sparse == self.is_sparse:
             return self
-        key = digest(self.key, features)
+        key = digest(self.key, features, is_sparse)
         if self.scratch.get("taken", self).key != key:
-            cells = len(features) * len(self.target.values)
-            is_sparse = self.is_sparse and (stay_sparse or cells > MAX_DENSIFIED_CELLS)
 
             def narrowed(view: str, layout: Layout) -> Any:
                 matrix, columns = getattr(self, view), layout.columns(features)
@@ -227,7 +228,7 @@ class Problem:
         """With those of the table's `wanted` columns that are still here added to `keep`."""
         if wanted is None or not self.known_names:
             return self
-        names = {self.known_names[at] for at in np.flatnonzero(mask_of(wanted, self.known_names))}
+        names = set(compress(self.known_names, mask_of(wanted, self.known_names)))
         keep = self.keep | self.layout.holding(names)
         if (keep == self.keep).all():
             return self

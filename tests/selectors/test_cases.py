@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn.linear_model import Ridge
 
 from harness import SubsetSearch, selectors
 from harness.errors import InputError
+from harness.models import Logistic
 
 DRAWS_LOTS = {"forest", "boruta", "permutation", "random", "none"}
 
@@ -15,7 +17,7 @@ def test_missing_and_infinite_cells_and_a_column_constant_in_one_fold(name, buil
     X.loc[3, "up"], X.loc[5, "down"] = np.nan, np.inf
     X = X.assign(flat=7.0, once=(X.index == 9) * 1.0)
     k = None if name == "none" else [2, 50]
-    search = SubsetSearch(build(name), k=k, cv=2, n_jobs=1).fit(X, y)
+    search = SubsetSearch(build(name), Logistic(), k=k, fdr=None, cv=2, n_jobs=1).fit(X, y)
     features = search.features_.set_index("feature")
     assert np.isfinite(search.candidates_["score"]).all()
     assert features.loc["flat", ["selected", "reason"]].tolist() == [False, "constant"]
@@ -27,7 +29,7 @@ def test_a_class_that_a_training_fold_lacks(name, build, planted):
     X, y = planted(3, site=True, rows=40)
     y = np.where(X.index == 0, -1, y)
     k = None if name == "none" else 2
-    search = SubsetSearch(build(name, 3), k=k, cv=2, n_jobs=1).fit(X, y)
+    search = SubsetSearch(build(name, 3), Logistic(), k=k, fdr=None, cv=2, n_jobs=1).fit(X, y)
     assert np.isfinite(search.score_["value"])
     assert search.predict_proba(X).shape == (40, 4)
 
@@ -46,7 +48,9 @@ def test_k_beyond_what_an_earlier_stage_leaves():
     rng = np.random.default_rng(0)
     X = rng.standard_normal((80, 60))
     stages = {"first": selectors.FTestSelector(k=12), "second": selectors.RFESelector()}
-    search = SubsetSearch(selectors.ChainSelector(stages=stages), k=[5, 12, 30, 50], n_jobs=1)
+    search = SubsetSearch(
+        selectors.ChainSelector(stages=stages), Ridge(), k=[5, 12, 30, 50], n_jobs=1
+    )
     assert search.fit(X, X[:, 0] + X[:, 1]).candidates_["n_features"].tolist() == [5, 12]
 
 
@@ -71,7 +75,7 @@ def test_chi2_names_a_negative_column_and_refuses_regression(planted):
 def test_wide_noise_does_not_beat_the_baseline(selector):
     rng = np.random.default_rng(0)
     X, y = rng.standard_normal((100, 5000)), rng.standard_normal(100)
-    search = SubsetSearch(selector(), k=[1, 5, 20], n_jobs=1).fit(X, y)
+    search = SubsetSearch(selector(), Ridge(), k=[1, 5, 20], n_jobs=1).fit(X, y)
     assert not search.candidates_["beats_baseline"].any()
 
 

@@ -12,6 +12,7 @@ from harness import SubsetSearch
 from harness.config.building import Builder
 from harness.data.prepare import Transforms
 from harness.data.target import Target
+from harness.models import Logistic
 
 ROOT = Path(__file__).parents[2]
 EXTRAS = ("lightgbm", "xgboost", "catboost")
@@ -53,7 +54,9 @@ def test_every_model_predicts(run_on_planted, classes, model):
 @pytest.mark.parametrize("model", EXTRAS)
 def test_an_extra_selects(run_on_planted, classes, model):
     arguments = model_arguments("selector.model", model)
-    result = run_on_planted(classes, "selector=boosting", "selector.k=3", *arguments)
+    result = run_on_planted(
+        classes, "selector=boosting", "selector.k=3", "model=linear", *arguments
+    )
     assert sorted(result["selected"]) == ["down", "site", "up"]
 
 
@@ -79,7 +82,9 @@ def test_every_transform_suits_every_selector(name, build, planted):
         node = Builder(Target.of(y), "roc_auc").build(yaml.safe_load(path.read_text()), "", False)
         derives = bool(node["derive"])
         k = None if name == "none" else 6 if derives else 2
-        search = SubsetSearch(build(name), k=k, transforms=Transforms(**node), cv=2, n_jobs=1)
+        search = SubsetSearch(
+            build(name), Logistic(), k=k, fdr=None, transforms=Transforms(**node), cv=2, n_jobs=1
+        )
         found[path.stem] = set(search.fit(X, y).selected_)
         if name not in ("variance", "random", "chi2"):
             assert {"up", "down"} <= {each.split("_")[-1] for each in found[path.stem]}, path.stem
@@ -94,6 +99,7 @@ def test_chain_stages_are_swept_and_say_what_they_dropped(cli, planted, tmp_path
         "dataset.path=table.csv",
         "dataset.target=y",
         "selector=chain",
+        "model=linear",
         "selector.stages.variance.threshold=0.03",
         "selector.stages.collinear.threshold=[0.8,0.999]",
         "selector.stages.forest.k=[1,2]",
@@ -131,6 +137,8 @@ def test_california_by_linear_elimination(cli, real_data):
 
 def test_the_forest_finds_madelons_interactions(cli, real_data):
     data = (f"dataset.path={real_data / 'madelon.csv.gz'}", "dataset.target=target")
-    result = cli(*data, "selector=forest", "model=knn", "metric=accuracy", "n_jobs=1").result
+    result = cli(
+        *data, "selector=forest", "model=knn", "metric=accuracy", "search.pick=best", "n_jobs=1"
+    ).result
     assert result["score"]["value"] >= 0.89
     assert len(result["selected"]) <= 20

@@ -191,7 +191,8 @@ def test_censoring_is_not_mistaken_for_survival(name, build, planted):
 
 
 def test_a_bundle_is_chosen_whole_and_counted_once(name, classes, build, planted):
-    X, y = planted(classes, site=True, rows=500)
+    X, y = planted(classes, rows=300)
+    X.insert(3, "site", np.resize(list("xyz"), len(X)))
     bundles = {"probe": ["a", "up", "site"], "spare": ["c", "e"]}
     selector = with_k(build(name, classes), 2).fit(X, y, bundles=bundles)
     for members in bundles.values():
