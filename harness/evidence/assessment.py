@@ -9,7 +9,7 @@ import numpy as np
 
 from harness.evidence.baselines import ALL_FEATURES, KEPT_ONLY, TRIVIAL
 from harness.evidence.forecasts import FORECAST_LABELS
-from harness.evidence.intervals import Intervals, differences, gains, score_margins
+from harness.evidence.intervals import Intervals, differences, gains, score_margins, standard_errors
 from harness.evidence.luck import lucky_gains
 from harness.evidence.metrics import Metric
 from harness.evidence.picking import TOLERANCE, Choice, optimism, smallest_within
@@ -160,8 +160,7 @@ class Assessment:
         """The best candidate, the smallest within the tolerance of it, and the `pick` of them."""
         scores, floor = (np.vstack([d.plain, d.inside]) for d in (self.candidates, self._floor))
         best = smallest_within(scores, floor, sizes, 0.0)
-        if self.added and not self.has_signal.any():
-            # Nothing is shown to add, so the best is only the luckiest, and any loss will do.
+        if self.added and not self.has_signal.any() and self._adds_too_little(best):
             smallest = smallest_within(scores, -np.inf, sizes, 1.0)
         else:
             smallest = smallest_within(scores, floor, sizes, tolerance)
@@ -206,6 +205,12 @@ class Assessment:
     def _floor(self) -> Draws:
         """What a gain is measured from, where a share of it is taken."""
         return self.references.get(KEPT_ONLY, self.references["baseline"])
+
+    def _adds_too_little(self, best: np.ndarray) -> bool:
+        """The one-standard-error rule: a share of a gain that is mere noise would add noise."""
+        gain = self.candidates[best[:1]] - self._floor
+        estimate = gain.plain[0] - optimism(self.candidates, best[0], best[1:])
+        return bool(estimate <= standard_errors(self.bootstrap, gain)[0])
 
     def _against(
         self, name: str, reference: Draws, winner: int, excess: float, corrected: bool

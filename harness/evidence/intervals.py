@@ -87,7 +87,7 @@ def score_margins(
 
 def standard_errors(bootstrap: Bootstrap, draws: Draws, fewest: int = 1) -> np.ndarray:
     """The bootstrap's, scaled so that normal critical values allow for few or dependent units."""
-    units = np.full(len(draws.plain), bootstrap.effective_units)
+    units = np.maximum(bootstrap.effective_units, _welch_units(draws.influence))
     variance = np.mean(draws.errors**2, axis=0)
     if bootstrap.rows.in_time:
         inflation = np.minimum(_serial_inflation(draws.influence), np.maximum(1.0, units / fewest))
@@ -104,6 +104,13 @@ def _jointly(bootstrap: Bootstrap, gain: Draws, shared: bool, fewest: int = 1) -
     critical = np.quantile(np.abs(errors / np.where(spread, spread, np.inf)).max(axis=1), 0.95)
     margin = critical * (PAIRS_TWICE if shared else 1) * standard_errors(bootstrap, gain, fewest)
     return Intervals(gain.plain, gain.plain - margin, gain.plain + margin)
+
+
+def _welch_units(influence: np.ndarray) -> np.ndarray:
+    """Satterthwaite's rule on the variances seen. A heavy unit may be as much more precise."""
+    largest = np.abs(influence).max(axis=0)
+    squares = (influence / np.where(largest, largest, 1.0)) ** 2
+    return squares.sum(axis=0) ** 2 / np.maximum((squares**2).sum(axis=0), 1.0)
 
 
 def _serial_inflation(influence: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from lifelines.utils import concordance_index
+from scipy import stats
 from sklearn import metrics as reference
 from sklearn.linear_model import LogisticRegression, PoissonRegressor
 
@@ -32,10 +32,16 @@ CASES = [
 ]
 
 
+def concordance_by_pairs(times, risks, event):
+    """Harrell's definition. A row that is censored at the time of an event outlived it."""
+    outlived = (times[:, None] < times) | ((times[:, None] == times) & ~event)
+    return np.mean((np.sign(risks[:, None] - risks)[event[:, None] & outlived] + 1) / 2)
+
+
 def scored_elsewhere(name, target, predicted):
     y = target.values
     if name == "c_index":
-        return concordance_index(y, -predicted, target.event)
+        return concordance_by_pairs(y, predicted, target.event)
     if name in OF_VALUES:
         return OF_VALUES[name](y, predicted)
     if name in OF_PROBABILITIES:
@@ -66,6 +72,12 @@ def test_scores_equal_an_independent_library(name, classes):
     target, predicted = example(name, classes)
     ours = METRICS[name].score(Tally(target), predicted)
     assert ours == pytest.approx(scored_elsewhere(name, target, predicted), rel=1e-9)
+
+
+def test_without_censoring_the_c_index_is_somers_d():
+    target, risks = example("c_index", 0)
+    ours = METRICS["c_index"].score(Tally(replace(target, event=np.ones(300, bool))), risks)
+    assert 2 * ours - 1 == pytest.approx(stats.somersd(target.values, -risks).statistic)
 
 
 @pytest.mark.parametrize(("name", "classes"), [*CASES, ("matthews_corrcoef", 4)])

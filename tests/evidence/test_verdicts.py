@@ -6,6 +6,7 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import mean_absolute_error
 
 from harness import SubsetSearch
+from harness.data.dataset import DatasetSpec, load_dataset
 from harness.data.folds import Rows
 from harness.data.target import Target
 from harness.evidence.metrics import METRICS
@@ -94,6 +95,13 @@ def test_a_shrunk_model_rarely_wins_on_noise():
     tables = (planted([0], rows=100, columns=10, seed=seed) for seed in range(60))
     searches = (searched(X, y > 0, model=Logistic(alpha=1e3), metric="log_loss") for X, y in tables)
     assert sum(each.candidates_["beats_baseline"].any() for each in searches) <= 0.05 * 60
+
+
+def test_very_unequal_exposures_do_not_hide_the_signal_in_real_claims(real_data):
+    path = real_data / "cases" / "insurance.csv"
+    spec = DatasetSpec(path=path, target="Claims", exposure="Holders")
+    search = SubsetSearch(FTestSelector(), "linear", n_jobs=1).fit_dataset(load_dataset(spec))
+    assert search.beats_baseline_
 
 
 def test_no_subset_of_wide_noise_beats_the_baseline():
