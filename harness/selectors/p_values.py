@@ -26,8 +26,10 @@ class PValueSelector(ScoreSelector):
     def choose(self, problem: Problem) -> Selection:
         selection, free = super().choose(problem), problem.free
         if problem.rows.scheme == "shuffled":
-            selection.p_value[free] = self.p_values(selection.score[free], problem)
-            selection.q_value[free] = false_discovery_control(selection.p_value[free])
+            if (key := (type(self), "p-values")) not in problem.scratch:
+                p_values = self.p_values(selection.score[free], problem)
+                problem.scratch[key] = p_values, false_discovery_control(p_values)
+            selection.p_value[free], selection.q_value[free] = problem.scratch[key]
         return selection
 
 
