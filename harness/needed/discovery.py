@@ -8,6 +8,7 @@ from scipy.special import fdtri
 
 from harness.data.folds import Rows
 from harness.data.layout import Layout
+from harness.data.notes import listing
 from harness.data.target import Survival, Target
 from harness.needed.clusters import Tree
 from harness.needed.sample import MAX_ROWS, Sample
@@ -86,11 +87,8 @@ def find_needed(
             members = pool[tree.members[at]]
             lead[members] = pool[leaders[at]]
             p_values[members], q_values[members] = p_tree[at], q_tree[at]
-        if len(pool) < len(free):
-            remarks.append(
-                f"Only the {len(pool):,} columns most related to the target were "
-                f"tested, allowing for all {len(free):,}."
-            )
+        is_flat = ~model.terms.varies[: len(pool)] & (sample.strata.count > 1)
+        remarks = _remarks(len(free), len(pool), layout.names[pool[is_flat]].tolist())
     if len(sample.rows) == MAX_ROWS < len(rows.unit):
         remarks.append(f"The tests used a sample of {MAX_ROWS:,} rows.")
     heads = free[lead[free] == free]
@@ -115,6 +113,18 @@ def _tested(
     for at in np.flatnonzero(tree.q_values(bounds, hypotheses) <= max(fdr, _MAX_Q_VALUE)):
         p_values[at], leaders[at] = model.test(tree.members[at])
     return p_values, leaders
+
+
+def _remarks(free: int, tested: int, flat: list[str]) -> list[str]:
+    remarks = []
+    if tested < free:
+        remarks.append(
+            f"Only the {tested:,} columns most related to the target were tested, "
+            f"allowing for all {free:,}."
+        )
+    if flat:
+        remarks.append(f"Not tested, for lack of change within a period: {listing(flat)}.")
+    return remarks
 
 
 def _shortage(sample: Sample, scheme: str, level: float) -> str:

@@ -4,6 +4,7 @@ import copy
 
 import numpy as np
 from scipy.linalg import solve_triangular
+from scipy.linalg.lapack import dpstrf
 from scipy.special import chdtri
 
 from harness.needed.terms import Terms
@@ -17,15 +18,17 @@ _RELATED_BAR = 3.84
 class Fit:
     """The projection of every term, responses too, on the `chosen` ones."""
 
-    def __init__(self, terms: Terms, chosen: np.ndarray | list[int]) -> None:
-        """`chosen` are linearly independent."""
-        self.terms, self.chosen = terms, list(chosen)
-        gram = terms.gram[self.chosen]
+    def __init__(self, terms: Terms, chosen: list[int]) -> None:
+        self.terms, self.chosen = terms, []
         # Row i holds every term's coordinate on the i-th chosen one, after Gram-Schmidt.
-        self._rows = np.empty((len(gram) + 32, len(terms)))
-        if self.chosen:
-            lower = np.linalg.cholesky(gram[:, self.chosen])
-            self._rows[: len(gram)] = solve_triangular(lower, gram, lower=True, check_finite=False)
+        self._rows = np.empty((len(chosen) + 32, len(terms)))
+        if len(chosen):
+            # Pivoting leaves out a term that rounding has made a mix of the others.
+            lower, order, rank, _ = dpstrf(terms.gram[np.ix_(chosen, chosen)], MIN_LEFT, lower=1)
+            self.chosen = [chosen[at - 1] for at in order[:rank]]
+            self._rows[:rank] = solve_triangular(
+                lower[:rank, :rank], terms.gram[self.chosen], lower=True, check_finite=False
+            )
         self.left = terms.gram.diagonal() - np.einsum("ij,ij->j", *[self.coordinates] * 2)
 
     @property

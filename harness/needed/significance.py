@@ -86,9 +86,10 @@ class WorkingModel:
         return fit
 
     def probes(self, cluster: np.ndarray, fit: Fit) -> list[Probe]:
-        """The cluster's best single term, whole curve and product, by their F-tests in `fit`.
+        """The most promising tests of the cluster, by their F-tests in `fit`.
 
-        These share the cluster's error as a half and two quarters (weighted Bonferroni).
+        A member's leading terms, its whole curve or set of levels, and its steps and products
+        share its part of the error as a half and two quarters (weighted Bonferroni).
         """
         terms, responses = self.terms, self._responses
         products = fit.products(responses)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from harness.data.columns import blocks
 from harness.data.layout import Layout
 from harness.needed.sample import Sample
 from harness.needed.similarity import cells, level_indicators, quantiles, unit_length
@@ -28,26 +29,22 @@ class Terms:
     ) -> None:
         part = layout.take(features)
         values = cells(X, sample.rows, layout.columns(features))
-        numeric, coded = np.flatnonzero(~part.is_indicator), np.flatnonzero(part.is_indicator)
-        pieces = [(responses, np.full(len(responses), -1), False)]
-        for vectors, exists, leads in _numeric_terms(values[numeric]):
-            pieces.append((vectors[exists], numeric[exists], leads))
-        for column in coded:
-            levels = level_indicators(values[column])
-            levels = levels[: 1 if len(levels) == 2 else None]
-            for vectors, leads in zip(np.split(levels, [_MAX_FACTOR_LEVELS]), (1, 0), strict=True):
-                pieces.append((vectors, np.full(len(vectors), column), bool(leads)))
-        self.sample = sample
-        self.column = np.concatenate([columns for _, columns, _ in pieces])
-        self.is_leading = np.concatenate([np.full(len(v), leads) for v, _, leads in pieces])
+        self.sample, self._is_bundle = sample, part.widths > 1
+        self.vectors, self.column, self.is_leading = _main_terms(
+            responses, values, part.is_indicator
+        )
         self.is_level = (self.column >= 0) & part.is_indicator[self.column]
         self.owner = np.where(self.column >= 0, part.owner[self.column], -1)
         self.reads = self.owner[:, None] == np.arange(len(features))
         self.n_responses, self.n_main = len(responses), len(self.owner)
-        raw = np.vstack([vectors for vectors, _, _ in pieces])
-        self.vectors = sample.standardised(raw)
-        self._factors = as_factors(raw)
-        self._numbers, self._number_owner = values[numeric], part.owner[numeric]
+        self._factors = np.empty(self.vectors.shape, np.float32)
+        for block in blocks(*self.vectors.shape):
+            self._factors[block] = as_factors(self.vectors[block])
+            self.vectors[block] = sample.standardised(self.vectors[block])
+        self._numbers, self._number_owner = (
+            values[~part.is_indicator],
+            part.owner[~part.is_indicator],
+        )
         self.gram = self.vectors @ self.vectors.T
         self.design_effects = sample.design_effects(self.vectors, self.vectors[: len(responses)])
         # For each feature, how many products that read it were looked at.
@@ -56,6 +53,11 @@ class Terms:
 
     def __len__(self) -> int:
         return len(self.vectors)
+
+    @property
+    def varies(self) -> np.ndarray:
+        """For each feature, whether anything of it is left within the strata."""
+        return self.reads[np.flatnonzero(self.gram.diagonal()[: self.n_main])].any(axis=0)
 
     def add_steps(self, residuals: np.ndarray, active: np.ndarray) -> None:
         """For each numeric column of the model, add the threshold that best splits the residuals.
@@ -85,7 +87,8 @@ class Terms:
         right = np.union1d(leading, active[self.reads[active].sum(axis=1) == 1])
         weighted = residuals * self.sample.root_weights
         scores = product_scores(self._factors[left], self._factors[right], weighted)
-        scores[self.reads[left][:, self.reads[right].argmax(axis=1)]] = 0.0
+        owners = self.reads[right].argmax(axis=1)
+        scores[self.reads[left][:, owners] & ~self._is_bundle[owners]] = 0.0
         tried = self.reads[left].sum(axis=0) * len(right) + in_model * residuals.shape[1]
         self.products_tried = np.maximum(self.products_tried, tried)
         pairs: list[tuple[int, int]] = []
@@ -125,6 +128,26 @@ def product_scores(a: np.ndarray, b: np.ndarray, residuals: np.ndarray) -> np.nd
 def as_factors(raw: np.ndarray) -> np.ndarray:
     centred = raw - raw.mean(axis=1, keepdims=True)
     return (unit_length(centred) * np.sqrt(raw.shape[1])).astype(np.float32)
+
+
+def _main_terms(
+    responses: np.ndarray, values: np.ndarray, has_levels: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The responses and then the terms of single columns; the column of each; whether it leads."""
+    numeric = np.flatnonzero(~has_levels)
+    pieces = [(responses, np.full(len(responses), -1), False)]
+    for vectors, exists, leads in _numeric_terms(values[numeric]):
+        pieces.append((vectors[exists], numeric[exists], leads))
+    for column in np.flatnonzero(has_levels):
+        levels = level_indicators(values[column])
+        common, rare = np.split(levels[:1] if len(levels) == 2 else levels, [_MAX_FACTOR_LEVELS])
+        pieces.append((common, np.full(len(common), column), True))
+        pieces.append((rare, np.full(len(rare), column), False))
+    return (
+        np.vstack([vectors for vectors, _, _ in pieces]),
+        np.concatenate([columns for _, columns, _ in pieces]),
+        np.concatenate([np.full(len(vectors), leads) for vectors, _, leads in pieces]),
+    )
 
 
 def _numeric_terms(values: np.ndarray) -> list[tuple[np.ndarray, np.ndarray, bool]]:

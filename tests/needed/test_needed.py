@@ -107,6 +107,12 @@ def test_a_tall_table_is_sampled_without_losing_its_rare_class():
     assert shown(X, rng.logistic(0.6 * X.x1) > 7.5) == {"x1"}
 
 
+def test_a_bundle_is_tested_whole_with_its_own_interactions():
+    X, rng = table()
+    y = X.x0 * X.x1 + rng.standard_normal(len(X))
+    assert shown(X, y, bundles={"place": ["x0", "x1", "x2"]}) == {"x0", "x1", "x2"}
+
+
 def test_a_column_that_only_shortens_the_follow_up_is_not_needed():
     X, rng = table(rows=3000, columns=4)
     times, leaving = rng.exponential(np.exp(-1.5 * X.x0)), np.exp(2 * X.x1 - 1)
@@ -218,3 +224,11 @@ def test_it_says_when_rows_or_groups_are_too_few():
     assert "20 rows are too few" in searched(X[:20], y[:20]).needed_note
     assert "4 groups are too few" in searched(X, y, groups=rows % 4).needed_note
     assert "9 rows outside the commonest class" in searched(X, rows % 70 == 0).needed_note
+
+
+def test_it_names_a_column_that_cannot_be_told_from_the_period():
+    X, rng = table(rows=600)
+    year = np.arange(len(X)) // 100
+    summary = searched(X.assign(rate=rng.random(6)[year]), X.x0 + rng.random(len(X)), time=year)
+    assert summary.needed == [["x0"]]
+    assert summary.needed_note.endswith("within a period: rate.")
