@@ -280,6 +280,8 @@ def experiment(*levels):
         related().assign(price=lambda frame: frame.price > 0).sort_values(["price", "x0"]),
         related().assign(price=lambda frame: frame.x0**2 + frame.x1 / 9).sort_values("x0"),
         related().assign(a=lambda frame: np.exp(frame.x0 / 3)).sort_values("x0"),
+        pd.concat([related()[:150].sort_values("x0"), related()[150:].sort_values("x0")[::-1]]),
+        related().sort_values("x0").assign(a=["p", "q", "r"] * 100, b=np.arange(300) // 3),
         born().sort_values("a"),
         noise(120).assign(birth_date=MONTHS),
         experiment(6, 6, 6),

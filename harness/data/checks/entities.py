@@ -14,6 +14,7 @@ from harness.data.checks.likeness import (
     clustering,
     ranks_of,
     serial_correlation,
+    sortedness,
     wanders,
 )
 from harness.data.checks.probe import MAX_ROWS, Probe
@@ -158,7 +159,10 @@ class Grouping:
         moves = np.mean(np.diff(ranks[order], axis=0)[linked] != 0, axis=0) > 0.5
         within = clustering(ranks[:, moves], self._group).within
         alike = serial_correlation(within[order], linked)
-        return float(alike.mean()) if np.count_nonzero(alike) > 1 else 0.0
+        # A few classes, each sorted and numbered from 1, follow on too, but do not wander.
+        is_free = np.array([sortedness(each) < 0.9 for each in within[order].T], bool)
+        is_sure = self.levels >= MIN_SUBJECTS or wanders(within[order][:, is_free & (alike > 0)])
+        return float(alike.mean()) if np.count_nonzero(alike) > 1 and is_sure else 0.0
 
     def divides(self, period: str) -> bool:
         """Whether these are the quarters or months of a year, or the hours of a day.

@@ -146,7 +146,18 @@ def _is_sort_key(values: np.ndarray) -> bool:
     # A column that mostly rises and yet gets nowhere starts again with each level of another.
     share = sortedness(values)
     is_sorted = share >= NEARLY_SORTED or (share >= 0.75 and _progress(values) < 0.5)
-    return levels > 1 and (is_sorted or runs <= 2 * levels <= len(values) / 4)
+    return levels > 1 and (is_sorted or runs <= 2 * levels <= len(values) / 4 or _restarts(values))
+
+
+def _restarts(values: np.ndarray) -> bool:
+    """Sorted in pieces: it seldom turns, and does so with a jump, where a smooth series slows."""
+    steps = np.diff(values)
+    steps = steps[steps != 0]
+    turns = np.flatnonzero(np.diff(np.sign(steps)))
+    if not 0 < len(turns) < len(steps) / 4:
+        return False
+    sizes = np.abs(steps)
+    return bool(np.median(np.maximum(sizes[turns], sizes[turns + 1])) > 3 * np.median(sizes))
 
 
 def _progress(values: np.ndarray) -> float:
