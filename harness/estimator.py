@@ -21,6 +21,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from harness.data.dataset import Dataset
+from harness.data.notes import Note
 from harness.data.target import Target
 from harness.errors import InputError
 from harness.evidence.metrics import METRICS, Tally
@@ -163,6 +164,10 @@ class SubsetSearch(Options, TransformerMixin, BaseEstimator):
         labels = dataset.X.columns.tolist()
         return self._fit(dataset, labels, len(labels), listener or Listener())
 
+    @property
+    def warnings_(self) -> list[Note]:
+        return [*self.source_.warnings, *self.findings_.warnings]
+
     def predict(self, X: Any) -> np.ndarray:
         """A frame needs only the columns behind the selected features, in any order."""
         X = self._input(X)
@@ -299,7 +304,6 @@ class SubsetSearch(Options, TransformerMixin, BaseEstimator):
         self.references_, self.beats_baseline_ = result["references"], result["beats_baseline"]
         self.needed_, self.stability_ = found.summary.needed, found.summary.stability
         self.candidates_, self.features_ = found.candidates, found.features
-        self.warnings_ = [*dataset.warnings, *found.warnings]
         return self
 
     def _input(self, X: Any) -> Any:

@@ -91,6 +91,8 @@ def _score(run: Run, outcome: pd.DataFrame, predictions: np.ndarray, decided: pd
     sentence = (
         f"{metric.label} {format_number(value, like)} on {count(len(y), 'row')} with a target"
     )
+    if dataset["weights"] and "weights" not in outcome:
+        sentence += f", unweighted as the file lacks {dataset['weights']}"
     if metric.name != run.result["metric"]:
         return f"{sentence}."
     own = (format_number(run.result["score"][end], like) for end in ("value", "low", "high"))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from textwrap import shorten
 from typing import Any, Self
 
 import numpy as np
@@ -28,8 +29,10 @@ class Provenance:
     def of_estimator(cls, search: Any) -> Self:
         """Of a search that was built in Python, which no command repeats."""
         given = {k: v for k, v in search.get_params(deep=False).items() if k not in _NO_BEARING}
-        plain = (str, int, float, list, dict, type(None))
-        config = {key: v if isinstance(v, plain) else repr(v) for key, v in given.items()}
+        plain = (str, int, float, type(None))
+        config = {
+            key: v if isinstance(v, plain) else shorten(repr(v), 300) for key, v in given.items()
+        }
         config |= {"dataset": {}, "seed": config.pop("random_state"), "report": True}
         choices = {part: "own" for part in ("selector", "model") if given[part] is not None}
         return cls("", choices, config, to_json(config) + "\n")

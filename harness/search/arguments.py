@@ -56,14 +56,28 @@ def dataset_of(X: Any, y: Any, task: str, roles: Mapping[str, Any], test: Any) -
     else:
         X, schema = type_table(X)
     train = _sample(X, y, roles)
+    if excluded := _outcome_columns(train):
+        train = replace(train, X=X.drop(columns=list(excluded)))
     return Dataset(
         **vars(train),
         task=task,
         schema=schema,
+        excluded=excluded,
         copies=duplicates_of(train),
         test=None if test is None else _test_sample(test, schema, sparse.issparse(X)),
         spellings={name: known.source for name, known in schema.columns.items() if known.source},
     )
+
+
+def _outcome_columns(sample: Sample) -> dict[str, str]:
+    """The columns of X that are the event or the exposure itself, which are never features."""
+    found = {}
+    for role, values in (("event", sample.event), ("exposure", sample.exposure)):
+        if values is not None and not sparse.issparse(sample.X):
+            numbers = sample.X.select_dtypes(float)
+            is_same = (numbers.to_numpy() == values.to_numpy()[:, None]).all(axis=0)
+            found |= dict.fromkeys(numbers.columns[is_same], f"the {role}")
+    return found
 
 
 def with_named_columns(dataset: Dataset, options: Options, labels: Sequence[Any]) -> Dataset:

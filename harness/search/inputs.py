@@ -118,6 +118,11 @@ def _all_rows(train: Sample, test: Sample) -> Rows:
     if train.time is not None and test.time is not None and train.time.dtype == test.time.dtype:
         is_later = test.time.notna().all() and test.time.min() > train.time.max()
         time = pd.concat([train.time, test.time]) if is_later else None
+    elif train.time is not None and groups is None:
+        # Without times of their own, the test rows are taken to follow on, at the same pace.
+        periods = pd.factorize(train.time, sort=True)[0]
+        later = np.arange(len(test.y)) * (periods.max() + 1) // count
+        time = np.append(periods, periods.max() + 1 + later)
     duplicates = duplicates_of(test)
     if duplicates is not None:
         duplicates = np.append(np.arange(count), count + duplicates)

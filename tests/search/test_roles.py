@@ -113,3 +113,19 @@ def test_the_current_list_is_one_more_reference(table):
         quick(selector=NoSelector()).fit(X[["x0", "x4"]], y).score_["value"]
     )
     assert current["verdict"] == "better"
+
+
+def test_an_event_or_an_exposure_left_in_the_table_is_no_feature(table):
+    X, y = table
+    for role, values in (("event", (y > 0) * 1), ("exposure", y.abs() + 1)):
+        search = quick(k=2).fit(X.assign(own=values), y.abs().round(), **{role: values})
+        assert "own" not in set(search.features_["feature"])
+        assert np.isfinite(search.predict(X)).all()
+
+
+def test_test_rows_without_times_follow_a_series_and_meet_its_forecasts():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(260, 3)).cumsum(axis=0), np.arange(260) + rng.normal(size=260)
+    search = quick(k=[1, 3]).fit(X[:200], y[:200], time=np.arange(200), test=(X[200:], y[200:]))
+    assert search.references_[search.findings_.summary.headline.rival]["value"] < 5
+    assert not search.beats_baseline_
