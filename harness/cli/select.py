@@ -40,7 +40,11 @@ _TOP_LEVEL = (
 _SHORT = {
     name: f"{group}.{name}" for group, names in {**KEYS, "selector": CUTS}.items() for name in names
 }
-_SHORT |= {name: name for name in _TOP_LEVEL} | {"random_state": "seed", "cv": "validation.folds"}
+_SHORT |= {name: name for name in _TOP_LEVEL} | {
+    "random_state": "seed",
+    "cv": "validation.folds",
+    "class_weight": "model.class_weight",
+}
 
 
 def select(table: Any, target: Any, **keys: Any) -> SubsetSearch:

@@ -138,6 +138,8 @@ def plan_settings(
     if space is None:
         return settings, {}
     written = {key: Dimension.of(key, value) for key, value in {**space, **grid}.items()}
+    if max_k is not None and _K in written:
+        written[_K] = written[_K].at_most(max_k)
     tunes_cut = any(key.removeprefix("selector.") in CUTS for key in written)
     return settings, written | ({} if tunes_cut else dimensions_of(defaults))
 

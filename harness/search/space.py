@@ -39,6 +39,10 @@ class Dimension:
     def examples(self) -> Sequence[Any]:
         return self.choices or (self.low, self.high)
 
+    def at_most(self, limit: int) -> "Dimension":
+        choices = dict.fromkeys(min(each or limit, limit) for each in self.choices)
+        return Dimension(list(choices), min(self.low, limit), min(self.high, limit), self.log)
+
     def suggest(self, trial: Any, key: str) -> Any:
         if self.choices:
             # Optuna stores plain values only, so a choice such as a list goes by its text.

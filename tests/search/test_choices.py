@@ -73,7 +73,7 @@ def test_max_features_is_tried_and_never_passed(table, keys):
 def test_max_features_binds_tuning_and_refuses_what_cannot_meet_it(table):
     space = {"selector.k": {"low": 3, "high": 9}}
     tuned = quick(max_features=2, search="random", trials=2, space=space, cv=2).fit(*table)
-    assert tuned.candidates_["n_features"].max() == 2
+    assert tuned.candidates_["n_features"].max() == tuned.findings_.trials["selector.k"].max() == 2
     with pytest.raises(InputError, match="max_features=2"):
         quick(selector=SelectKBest(f_regression, k=5), max_features=2).fit(*table)
     with pytest.raises(InputError, match="no room"):
