@@ -6,12 +6,15 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator
+from sklearn.preprocessing import StandardScaler
 
 from harness.data.columns import Columns, as_dense, blocks, take_columns
 from harness.data.layout import Layout
 from harness.data.prepare import Transforms
 from harness.data.transforms import ClippedScaler
 from harness.errors import InputError
+
+_BY_COLUMN = (ClippedScaler, StandardScaler)
 
 
 class SelectedFeatures(BaseEstimator):
@@ -47,12 +50,14 @@ class SelectedFeatures(BaseEstimator):
         """Find which columns the features need, and confirm it on the sample `X`."""
         names, members = self.inputs.index, self._layout.members
         needed = names.isin({name for at in self.features for name in members[at]})
-        self.needs_ = names.tolist()
-        in_full = as_dense(self.transform(X))
         self.needs_ = names[needed].tolist()
-        # A scaler that mixes columns needs all the numbers.
-        if not np.allclose(as_dense(self.transform(X)), in_full, equal_nan=True):
-            self.needs_ = names[needed | ~self.inputs.to_numpy()].tolist()
+        scalers = () if self.native else self.transforms.scale_
+        if self.transforms.derive_ or not all(isinstance(s, _BY_COLUMN) for s in scalers):
+            # A transformer that mixes columns needs all the numbers.
+            from_needs, self.needs_ = as_dense(self.transform(X)), names.tolist()
+            if not np.allclose(as_dense(self.transform(X)), from_needs, equal_nan=True):
+                needed |= ~self.inputs.to_numpy()
+            self.needs_ = names[needed].tolist()
         return self
 
     def transform(self, X: Any) -> Any:

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.decomposition import PCA
+from sklearn.linear_model import Ridge
 from sklearn.preprocessing import Normalizer, PolynomialFeatures, StandardScaler
 
 from harness import SubsetSearch
@@ -36,7 +37,7 @@ def test_flags_and_sparse_counts_survive(rare):
 
 def test_rare_levels_are_pooled_and_unseen_ones_join_them():
     frame = pd.DataFrame({"site": ["n"] * 50 + ["s"] * 50 + [None] * 10 + list("uvwxyz")})
-    search = SubsetSearch(NoSelector()).fit(frame, np.arange(116.0))
+    search = SubsetSearch(NoSelector(), Ridge()).fit(frame, np.arange(116.0))
     assert search.get_feature_names_out().tolist() == ["site=", "site=n", "site=s", "site=(rare)"]
     assert search.transform(pd.DataFrame({"site": ["new", "s"]})).tolist() == [
         [0, 0, 0, 1],
@@ -46,14 +47,16 @@ def test_rare_levels_are_pooled_and_unseen_ones_join_them():
 
 def test_unusable_features_are_never_chosen_and_say_why():
     frame = X.assign(flat=1.0, holes=np.where(np.arange(200) < 20, Y, np.nan))
-    search = SubsetSearch(NoSelector(), transforms=Transforms(max_missing=0.8)).fit(frame, Y)
+    search = SubsetSearch(NoSelector(), Ridge(), transforms=Transforms(max_missing=0.8)).fit(
+        frame, Y
+    )
     reasons = search.features_.set_index("feature")["reason"]
     assert reasons[reasons != ""].to_dict() == {"flat": "constant", "holes": "mostly missing"}
 
 
 def test_any_transformer_can_derive_features():
     transforms = Transforms(derive=[PolynomialFeatures(include_bias=False), Log()])
-    search = SubsetSearch(FTestSelector(), k=1, transforms=transforms).fit(X, Y)
+    search = SubsetSearch(FTestSelector(), Ridge(), k=1, transforms=transforms).fit(X, Y)
     assert search.selected_ == ["a b"]
     assert {"a", "a^2", "log_c"} <= set(search.features_["feature"])
     assert search.score(X, Y) > 0.9
@@ -61,17 +64,19 @@ def test_any_transformer_can_derive_features():
 
 def test_prediction_needs_only_the_sources_unless_a_scaler_mixes_columns():
     y = np.log(X["b"].abs() + 0.01)
-    logged = SubsetSearch(FTestSelector(), k=1, transforms=Transforms(derive=[Log()])).fit(X, y)
+    logged = SubsetSearch(FTestSelector(), Ridge(), k=1, transforms=Transforms(derive=[Log()])).fit(
+        X, y
+    )
     assert logged.selected_ == ["log_b"]
     assert logged.predict(X[["b"]]) == pytest.approx(logged.predict(X))
-    mixed = SubsetSearch(FTestSelector(), k=1, transforms=Transforms(scale=[Normalizer()]))
+    mixed = SubsetSearch(FTestSelector(), Ridge(), k=1, transforms=Transforms(scale=[Normalizer()]))
     with pytest.raises(InputError, match="lacks 'a', 'c'"):
         mixed.fit(X, X["b"]).predict(X[["b"]])
 
 
 def test_a_scaler_that_changes_the_columns_is_refused():
     with pytest.raises(InputError, match=r"Move it to transforms\.derive"):
-        SubsetSearch(NoSelector(), transforms=Transforms(scale=[PCA(2)])).fit(X, Y)
+        SubsetSearch(NoSelector(), Ridge(), transforms=Transforms(scale=[PCA(2)])).fit(X, Y)
 
 
 def test_a_gap_in_new_rows_gets_the_median_though_training_had_none():

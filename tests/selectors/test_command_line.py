@@ -129,7 +129,8 @@ def test_diabetes_importance_above_the_mean(cli):
 def test_california_by_linear_elimination(cli, real_data):
     path = real_data / "california.csv.gz"
     arguments = ("experiment=chapter_rfe", f"dataset.path={path}", "transforms=none", "n_jobs=1")
-    result = cli(*arguments).result
+    # The chapter shuffles its folds, though neighbouring rows are alike.
+    result = cli(*arguments, "dataset.time=null").result
     assert sorted(result["selected"]) == ["Latitude", "Longitude", "MedInc"]
     scores = [result["score"], *map(result["references"].get, ("baseline", "all_features"))]
     assert [each["value"] for each in scores] == pytest.approx([0.548, 0.884, 0.532], abs=0.003)
