@@ -101,7 +101,7 @@ class WorkingModel:
             leading = main[terms.is_leading[main]]
             crossed = terms.n_main + np.flatnonzero(terms.reads[terms.n_main :, feature])
             singles = (0.75 if len(main) == 1 else 0.5) / max(1, len(leading))
-            tried = max(1, terms.products_tried[feature]) * self._unscreened
+            tried = max(1.0, float(terms.products_tried[feature])) * self._unscreened
             for some, weight in ((leading, singles * share), (crossed, 0.25 / tried * share)):
                 p_values = _beta_tail(shares[:, some], 1, fit.freedom)
                 for response, at in zip(*np.nonzero(p_values < weight), strict=True):

@@ -94,15 +94,14 @@ def _kept_basis(problem: Problem) -> np.ndarray:
 
 def _freedoms(problem: Problem, given: np.ndarray) -> tuple[int, float]:
     """Of the target, and of the rows once the mean and the `given` columns are fitted."""
-    classes = (
-        np.count_nonzero(np.bincount(problem.target.values)) if problem.target.n_classes else 0
-    )
+    target = problem.target
+    classes = int(np.count_nonzero(np.bincount(target.values))) if target.n_classes else 0
     return max(1, classes - 1), effective_rows(problem) - 1 - given.shape[1]
 
 
 def _wide_features(
     problem: Problem, vectors: np.ndarray, products: np.ndarray
-) -> Iterator[tuple[int, np.ndarray, int]]:
+) -> Iterator[tuple[np.intp, np.ndarray, int]]:
     """Each feature that is not one number, the products of `vectors` with its basis, its rank."""
     layout, shares = problem.layout, problem.row_shares
     is_encoded = layout.categorical & layout.is_encoding[layout.starts]
@@ -114,7 +113,7 @@ def _wide_features(
         yield feature, sums[1:] / np.sqrt(sums[0]), int(level.max())
     for feature in np.flatnonzero((layout.widths > 1) & ~layout.is_mixed):
         columns = layout.columns([feature])
-        yield feature, products[:, columns], np.count_nonzero(problem.level_shares[columns]) - 1
+        yield feature, products[:, columns], len(np.flatnonzero(problem.level_shares[columns])) - 1
     mixed = np.flatnonzero(layout.is_mixed & ~is_encoded)
     for block in blocks(len(mixed), len(shares)):
         part = layout.take(mixed[block])
@@ -138,7 +137,7 @@ def _partial_trace(shared: np.ndarray, products: np.ndarray, rank: int) -> tuple
         left = 1 - cosines**2
         gains = np.where(left > _MIN_LEFT, cosines**2 / left.clip(_MIN_LEFT), 0.0)
         trace += ((products @ directions.T) ** 2 @ gains).sum()
-        rank -= np.count_nonzero(left <= _MIN_LEFT)
+        rank -= int(np.count_nonzero(left <= _MIN_LEFT))
     return (trace, rank) if rank > 0 else (0.0, 1)
 
 

@@ -60,5 +60,5 @@ def class_indicators(target: Target) -> np.ndarray:
     return (target.values == np.unique(target.values)[:, None]).astype(float)
 
 
-def dense_columns(X: Any, block: slice) -> np.ndarray:
+def dense_columns(X: Any, block: slice | np.ndarray) -> np.ndarray:
     return X[:, block].toarray(order="F") if sparse.issparse(X) else in_columns(X[:, block])
