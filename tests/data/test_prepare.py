@@ -70,7 +70,7 @@ def test_prediction_needs_only_the_sources_unless_a_scaler_mixes_columns():
     assert logged.selected_ == ["log_b"]
     assert logged.predict(X[["b"]]) == pytest.approx(logged.predict(X))
     mixed = SubsetSearch(FTestSelector(), Ridge(), k=1, transforms=Transforms(scale=[Normalizer()]))
-    with pytest.raises(InputError, match="lacks 'a', 'c'"):
+    with pytest.raises(InputError, match="the model needs: a, c"):
         mixed.fit(X, X["b"]).predict(X[["b"]])
 
 
