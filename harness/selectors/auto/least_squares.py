@@ -6,7 +6,7 @@ from scipy.linalg import lapack
 from harness.selectors.auto.judges import Judge, Subset
 from harness.selectors.auto.sample import Sample
 
-_RIDGE = 1e-3
+_RIDGE = 1e-6
 _STAGES, _STAGE_SHARE = 600, 0.15
 
 

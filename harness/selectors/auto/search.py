@@ -43,6 +43,13 @@ class Search:
                 self._swap(size)
             progress(1 - size / self._depth / 2)
 
+    def continued(self, size: int) -> np.ndarray:
+        """The largest subset, and then what plain forward steps add to it, up to `size`."""
+        order = list(self.best[self._depth])
+        while len(order) < min(size, len(self._judge.pool)):
+            order.append(self._judge.additions(tuple(order))[0])
+        return np.array(order, np.intp)
+
     def _swap(self, size: int) -> None:
         for out in self._judge.removals(self.best[size])[: _width(size)]:
             rest = tuple(each for each in self.best[size] if each != out)

@@ -51,68 +51,85 @@ def find_subsets(problem: Problem, seed: int) -> Subsets:
     large = Sample.of(problem, _RANKING_ROWS, seed)
     sample, free, kept = large.at_most(_SEARCH_ROWS), problem.free, np.flatnonzero(problem.keep)
     marginal = marginal_gains(large)
-    by_trees = free[best_first(marginal[free])]
-    by_line = free[best_first(f_statistics(problem.for_filters())[free])]
-    pairs = interacting_pairs(sample, np.append(kept, by_trees))
+    pairs = interacting_pairs(sample, np.append(kept, free[best_first(marginal[free])]))
     paired = np.setdiff1d(np.array(pairs, np.intp), kept)
     eliminated = elimination_order(large, free, marginal, paired)
     problem.progress(0.15)
-    pool = fused([eliminated, by_line], len(problem))[0][:_LINEAR_POOL]
+
+    correlated = free[best_first(f_statistics(problem.for_filters())[free])]
+    pool = fused([eliminated, correlated], len(problem))[0][:_LINEAR_POOL]
     pool = pool[: 1 + np.cumsum(problem.layout.widths[pool]).searchsorted(_LINEAR_COLUMNS)]
     linear = LinearJudge(large, pool)
-    stagewise = _distinct(linear.stagewise_order(), by_line)
-    stable, votes = fused([eliminated, stagewise, by_line], len(problem))
-    twin = twins(sample, np.append(kept, stable[:_LINEAR_POOL]))
-    surprise = np.zeros(len(problem))
-    surprise[stable] = np.log(np.arange(len(stable)) + 1)
+    stagewise = _distinct(linear.stagewise_order(), correlated)
+    stable, votes = fused([eliminated, stagewise, correlated], len(problem))
+
     # A twin ranks the rows as an earlier feature does, so only a linear model can gain from it.
-    surprise[twin >= 0] += 2 * np.log(len(sample))
+    twin = twins(sample, np.append(kept, stable[:_LINEAR_POOL]))
+    surprise = np.full(len(problem), np.log(len(free)) + 2)
     stable, eliminated, stagewise = (
         each[twin[each] < 0] for each in (stable, eliminated, stagewise)
     )
+    surprise[stable] = np.log(np.arange(len(stable)) + 1)
+
+    by_lines = Search(linear, surprise, min(_DEPTH, len(pool)))
+    by_lines.run([each[np.isin(each, pool)] for each in (stable, stagewise)], [])
     depth = min(_DEPTH, len(stable))
     pool = _distinct(stable[:_TREE_POOL], eliminated[:depth], stagewise[:depth], paired)
     trees = TreeJudge(sample, pool[twin[pool] < 0])
-    by_lines = Search(linear, surprise, min(depth, len(linear.pool)))
-    by_lines.run([each[np.isin(each, linear.pool)] for each in (stable, stagewise)], [])
-    by_boosting = Search(trees, surprise, depth)
-    by_boosting.run([eliminated, stable], pairs, lambda done: problem.progress(0.2 + 0.7 * done))
+    by_trees = Search(trees, surprise, depth)
+    by_trees.run([eliminated, stable], pairs, lambda done: problem.progress(0.2 + 0.7 * done))
 
-    place = np.zeros(len(problem), np.intp)
-    place[_distinct(stable, free)] = np.arange(len(free))
-    orders, losses, tails, start = [], [], [eliminated, stagewise], trees.loss(())
-    linear_lag = 0.0
-    for size in [
-        *range(1, depth + 1),
-        *(each for each in _TAIL_SIZES if depth < each < len(stable)),
-    ]:
-        if size <= depth:
-            own, others = (
-                by_boosting.best[size],
-                {by_lines.best.get(size), _subset(stagewise[:size])},
-            )
-        else:
-            own, other = (_subset(_distinct(orders[depth - 1], tail)[:size]) for tail in tails)
-            others = {other}
-        options = [(trees.loss(own), own)]
+    ranked = _distinct(stable, free)
+    largest = _TAIL_SIZES[1]
+    tree_path = _Path(by_trees.best, _distinct(eliminated, free))
+    linear_paths = [
+        _Path(by_lines.best, _distinct(by_lines.continued(largest), stagewise, free)),
+        _Path({0: ()}, _distinct(stagewise, free)),
+    ]
+    sizes = [size for size in (*range(1, _DEPTH + 1), *_TAIL_SIZES) if size <= len(free)]
+    paths, losses = _best_paths(trees, tree_path, linear_paths, sizes, surprise)
+    orders = [path.order(size, ranked) for path, size in zip(paths, sizes, strict=True)]
+    return Subsets([*orders, paths[-1].order(len(free), ranked)], losses, votes, twin)
+
+
+@dataclass(frozen=True)
+class _Path:
+    """Subsets that were searched for, by size, and an order in which to add to the largest."""
+
+    searched: dict[int, Subset]
+    tail: np.ndarray
+
+    def order(self, size: int, ranked: np.ndarray) -> np.ndarray:
+        head = self.searched[min(size, max(self.searched))]
+        return _distinct(ranked[np.isin(ranked, head)], self.tail)[:size]
+
+    def subset(self, size: int) -> Subset:
+        return self.searched.get(size) or tuple(sorted(self.order(size, self.tail).tolist()))
+
+
+def _best_paths(
+    judge: TreeJudge, trees: _Path, lines: list[_Path], sizes: list[int], surprise: np.ndarray
+) -> tuple[list[_Path], np.ndarray]:
+    """For each size, the path whose subset does best under its own kind of model, and the loss."""
+    start, lag, paths, losses = judge.loss(()), 0.0, [], []
+    for size in sizes:
+        options = {trees.subset(size): (judge.loss(trees.subset(size)), trees)}
+        own = options[trees.subset(size)][0]
         # A linear model that is far behind is tried again only at sizes twice as large.
-        if linear_lag < 0.05 or size & (size - 1) == 0 or size == depth:
-            options += [(trees.linear_loss(each), each) for each in sorted(filter(None, others))]
-            linear_lag = (min(options[1:])[0] - options[0][0]) / max(start - options[0][0], 1e-9)
-        loss, best = min(options, key=lambda option: option[0] + surprise[[*option[1]]].sum())
-        ranked = np.array(sorted(best, key=place.__getitem__), np.intp)
-        orders.append(ranked if size <= depth else _distinct(orders[depth - 1], ranked))
+        if lag < 0.05 or size & (size - 1) == 0 or size == _TAIL_SIZES[0]:
+            tried = {line.subset(size): line for line in lines}
+            found = {subset: judge.linear_loss(subset) for subset in tried}
+            lag = (min(found.values()) - own) / max(start - own, 1e-9)
+            for subset, loss in found.items():
+                if loss < options.get(subset, [np.inf])[0]:
+                    options[subset] = loss, tried[subset]
+        loss, path = options[min(options, key=lambda s: options[s][0] + surprise[[*s]].sum())]
+        paths.append(path)
         losses.append(loss / (start or 1.0))
-    tail = tails[best != own]
-    orders.append(_distinct(orders[-1] if orders else free[:0], tail, free))
-    return Subsets(orders, np.array(losses), votes, twin)
+    return paths, np.array(losses)
 
 
 def _distinct(*orders: np.ndarray) -> np.ndarray:
     """One after another, without repeats."""
     joined = np.concatenate(orders)
     return joined[np.sort(np.unique(joined, return_index=True)[1])]
-
-
-def _subset(features: np.ndarray) -> Subset:
-    return tuple(sorted(features.tolist()))
