@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -19,6 +20,8 @@ _RUNS = (6, 10, 16)  # of trees; a fit ends once a run has not helped
 
 class Judge(ABC):
     """Chooses among the `pool`. Its losses are on the scale of negative log likelihoods."""
+
+    largest_swapped: ClassVar[float] = np.inf  # the size beyond which swaps cost too much
 
     def __init__(self, sample: Sample, pool: np.ndarray) -> None:
         self.sample, self.pool = sample, pool
@@ -69,6 +72,8 @@ class _Trial:
 
 class TreeJudge(Judge):
     """The held-out loss of small boosted models on inner folds."""
+
+    largest_swapped = 8
 
     def __init__(self, sample: Sample, pool: np.ndarray) -> None:
         super().__init__(sample, pool)

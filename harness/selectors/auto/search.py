@@ -6,7 +6,6 @@ import numpy as np
 
 from harness.selectors.auto.judges import Judge, Subset
 
-_MAX_SWAPPED = 8
 
 
 class Search:
@@ -39,7 +38,7 @@ class Search:
         for size in range(self._depth - 1, 0, -1):
             larger = best[size + 1]
             self._offer({*larger} - {each} for each in judge.removals(larger)[: _width(size)])
-            if 1 < size <= _MAX_SWAPPED:
+            if 1 < size <= judge.largest_swapped:
                 self._swap(size)
             progress(1 - size / self._depth / 2)
 

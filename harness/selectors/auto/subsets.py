@@ -1,5 +1,6 @@
 """From rankings and searches to the best subset of each size."""
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,19 +33,13 @@ class Subsets:
     """`orders` grow in length, up to all the free features. Each has its best features first."""
 
     orders: list[np.ndarray]
-    losses: np.ndarray  # on inner rows, for all but the last, as a share of that of no features
+    natural_size: int  # the smallest that gives up little of the best gain on inner rows
     votes: np.ndarray
     twin: np.ndarray
 
     def order_for(self, size: int) -> np.ndarray:
         """All the free features, starting with the best subset of that size."""
         return _distinct(next(each for each in self.orders if len(each) >= size), self.orders[-1])
-
-    @property
-    def natural_size(self) -> int:
-        """The smallest that gives up little of what the best gains."""
-        least = self.losses.min()
-        return len(self.orders[np.argmax(self.losses <= least + _TOLERANCE * abs(1 - least))])
 
 
 def find_subsets(problem: Problem, seed: int) -> Subsets:
@@ -80,16 +75,18 @@ def find_subsets(problem: Problem, seed: int) -> Subsets:
     by_trees.run([eliminated, stable], pairs, lambda done: problem.progress(0.2 + 0.7 * done))
 
     ranked = _distinct(stable, free)
-    largest = _TAIL_SIZES[1]
     tree_path = _Path(by_trees.best, _distinct(eliminated, free))
     linear_paths = [
-        _Path(by_lines.best, _distinct(by_lines.continued(largest), stagewise, free)),
+        _Path(by_lines.best, _distinct(by_lines.continued(_TAIL_SIZES[1]), stagewise, free)),
         _Path({0: ()}, _distinct(stagewise, free)),
     ]
-    sizes = [size for size in (*range(1, _DEPTH + 1), *_TAIL_SIZES) if size <= len(free)]
+    sizes = [*range(1, min(_DEPTH, len(free)) + 1), *(n for n in _TAIL_SIZES if n <= len(free))]
     paths, losses = _best_paths(trees, tree_path, linear_paths, sizes, surprise)
-    orders = [path.order(size, ranked) for path, size in zip(paths, sizes, strict=True)]
-    return Subsets([*orders, paths[-1].order(len(free), ranked)], losses, votes, twin)
+    # A size that was not judged follows the path of the nearest that was.
+    reaches = [(size + larger) // 2 for size, larger in itertools.pairwise(sizes)] + [len(free)]
+    orders = [path.order(size, ranked) for path, size in zip(paths, reaches, strict=True)]
+    enough = losses <= losses.min() + _TOLERANCE * abs(1 - losses.min())
+    return Subsets(orders, sizes[enough.argmax()], votes, twin)
 
 
 @dataclass(frozen=True)
@@ -110,7 +107,10 @@ class _Path:
 def _best_paths(
     judge: TreeJudge, trees: _Path, lines: list[_Path], sizes: list[int], surprise: np.ndarray
 ) -> tuple[list[_Path], np.ndarray]:
-    """For each size, the path whose subset does best under its own kind of model, and the loss."""
+    """For each size, the path whose subset does best under its own kind of model, and that loss.
+
+    The losses are shares of that of the kept features alone.
+    """
     start, lag, paths, losses = judge.loss(()), 0.0, [], []
     for size in sizes:
         options = {trees.subset(size): (judge.loss(trees.subset(size)), trees)}
