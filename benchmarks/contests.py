@@ -12,11 +12,12 @@ from sklearn import feature_selection as sk
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LogisticRegression, Ridge, lars_path, lasso_path
+from sklearn.metrics import r2_score
 from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.preprocessing import minmax_scale
 
 from harness import selectors
-from harness.models import ForestClassifier, ForestRegressor, Logistic
+from harness.models import Booster, ForestClassifier, ForestRegressor, Logistic
 
 Work = Callable[[], Any]
 
@@ -60,6 +61,11 @@ def _same_set(ours: Any, theirs: Any) -> bool:
     return set(ours) == set(theirs)
 
 
+def _both_find_ten(ours: Any, theirs: Any) -> bool:
+    """The ten columns that drive the target; what else they add is noise."""
+    return set(range(10)) <= set(ours) & set(theirs)
+
+
 def _fitted(estimator: Any, X: Any, y: Any, attribute: str) -> Work:
     return lambda: getattr(estimator.fit(X, y), attribute)
 
@@ -93,6 +99,21 @@ def forward(quick: bool) -> Iterator[Contest]:
     shape, k = ((200, 12), 3) if quick else ((1000, 100), 10)
     yield _greedy(shape, k, forward=True, classes=0, target=300)
     yield _greedy(shape, k, forward=True, classes=2, target=50)
+    # These two peers do not cross-validate, where we score each step on five folds.
+    shape, k = ((300, 20), 11) if quick else ((2000, 300), 15)
+    (X, y), labels = table(*shape), table(*shape, 2)[1]
+
+    def abess() -> np.ndarray:
+        model = _peer("abess.LogisticRegression")(support_size=range(1, k + 1), thread=1)
+        return np.flatnonzero(model.fit(X, labels).coef_)
+
+    def fastcan() -> np.ndarray:
+        return _peer("fastcan.FastCan")(n_features_to_select=k, verbose=0).fit(X, y).indices_
+
+    ours = _chosen(selectors.ForwardSelector(k=k), X, labels)
+    yield Contest(f"forward to {k}, logistic", shape, ours, {"abess": abess}, _both_find_ten, 0.2)
+    ours = _chosen(selectors.ForwardSelector(k=k), X, y)
+    yield Contest(f"forward to {k}, ridge", shape, ours, {"fastcan": fastcan}, _both_find_ten)
 
 
 def backward(quick: bool) -> Iterator[Contest]:
@@ -198,6 +219,15 @@ def relieff(quick: bool) -> Iterator[Contest]:
         ours = _fitted(selectors.ReliefFSelector(), X, y, "scores_")
         work = f"ReliefF, {_task(classes)}"
         yield Contest(work, X.shape, ours, {"skrebate": theirs}, _close(1e-6), 30)
+    X, y = table(*((300, 12) if quick else (2000, 300)), 2)
+
+    def fast_select() -> np.ndarray:
+        _peer("numba.set_num_threads")(1)
+        scores = _peer("fast_select.ReliefF")(n_neighbors=10, backend="cpu", n_jobs=1).fit(X, y)
+        return np.argsort(-scores.feature_importances_)[:10]
+
+    ours = _chosen(selectors.ReliefFSelector(k=10), X, y)
+    yield Contest("ReliefF, 2 classes", X.shape, ours, {"fast-select": fast_select}, _same_set, 2)
 
 
 def lasso(quick: bool) -> Iterator[Contest]:
@@ -206,7 +236,19 @@ def lasso(quick: bool) -> Iterator[Contest]:
     def first_to_enter(path: np.ndarray) -> np.ndarray:
         return np.argsort(-np.count_nonzero(path, axis=1))[:10]
 
+    def adelie() -> np.ndarray:
+        family = _peer("adelie.glm.gaussian")(y)
+        path = _peer("adelie.grpnet")(columns, family, lmda_path_size=60, progress_bar=False)
+        return first_to_enter(path.betas.toarray().T)
+
+    def skglm() -> np.ndarray:
+        alphas = np.abs(y @ X).max() / len(y) * np.geomspace(1, 1e-3, 60)[:20]
+        return first_to_enter(_peer("skglm.Lasso")(fit_intercept=False).path(columns, y, alphas)[1])
+
+    columns = np.asfortranarray(X)
     peers = {
+        "adelie": adelie,
+        "skglm": skglm,
         "scikit-learn, lasso_path": lambda: first_to_enter(lasso_path(X, y, alphas=60)[1]),
         "scikit-learn, lars_path": lambda: first_to_enter(lars_path(X, y, max_iter=10)[2]),
     }
@@ -255,6 +297,62 @@ def forest(quick: bool) -> Iterator[Contest]:
         yield _forest(*((400, 12) if quick else (5000, 50)), classes)
 
 
+def _booster(rows: int, columns: int, classes: int, target: float) -> Contest:
+    """The same trees, bins and steps on both sides, without sampling or early stopping."""
+    X, y = table(rows + 2000, columns, classes)
+    kind, shared = "Classifier" if classes else "Regressor", {"learning_rate": 0.1}
+
+    def score(model: Any) -> float:
+        return model.fit(X[:rows], y[:rows]).score(X[rows:], y[rows:])
+
+    def lightgbm() -> float:
+        options = {"max_bin": 63, "n_jobs": 1, "verbose": -1}
+        return score(_peer(f"lightgbm.LGBM{kind}")(**shared, **options))
+
+    def ydf() -> float:
+        task = getattr(_peer("ydf.Task"), "CLASSIFICATION" if classes else "REGRESSION")
+        options = {"num_trees": 100, "early_stopping": "NONE", "validation_ratio": 0.0}
+        _peer("ydf.verbose")(0)
+        learner = _peer("ydf.GradientBoostedTreesLearner")(
+            "y", task=task, num_threads=1, discretize_numerical_columns=True, **options
+        )
+        said = learner.train({"x": X[:rows], "y": y[:rows]}).predict({"x": X[rows:]})
+        return np.mean((said > 0.5) == y[rows:]) if classes else r2_score(y[rows:], said)
+
+    sizes = {"max_leaf_nodes": 31, "min_samples_leaf": 20, "max_bins": 64, "l2_regularization": 0}
+    ours = Booster(early_stopping=False, subsample=1.0, max_features=1.0, **shared, **sizes)
+    work, peers = f"100 boosted trees, {_task(classes)}", {"LightGBM": lightgbm, "ydf": ydf}
+    targets = {"LightGBM": target, "ydf": 0}
+    return Contest(work, (rows, columns), partial(score, ours), peers, _as_accurate, targets)
+
+
+def _as_accurate(ours: float, theirs: float) -> bool:
+    return ours > theirs - 0.015
+
+
+def boosting(quick: bool) -> Iterator[Contest]:
+    shapes = [(1000, 10, 0, 2), (5000, 20, 0, 2), (5000, 20, 2, 2), (200_000, 50, 2, 1)]
+    for shape in [(1000, 10, 0, 2), (1000, 10, 2, 2)] if quick else shapes:
+        yield _booster(*shape)
+    X, y = table(*((600, 14) if quick else (2000, 300)))
+    narrow = X[:, :50]
+
+    def lightgbm() -> Any:
+        return _peer("lightgbm.LGBMRegressor")(importance_type="gain", n_jobs=1, verbose=-1)
+
+    def probatus() -> list[int]:
+        kind = _peer("probatus.feature_elimination.ShapRFECV")
+        search = kind(lightgbm(), step=0.2, min_features_to_select=10, cv=3, scoring="r2", n_jobs=1)
+        return search.fit_compute(pd.DataFrame(narrow), pd.Series(y))["features_set"].iloc[-1]
+
+    peers = {"LightGBM": lambda: np.argsort(-lightgbm().fit(X, y).feature_importances_)[:10]}
+    ours = _chosen(selectors.BoostingSelector(k=10), X, y)
+    yield Contest("`selector=boosting`", X.shape, ours, peers, _same_set, 1)
+    elimination = selectors.RFESelector(k=10, model=Booster(), importance="shap", step=0.2)
+    ours, peers = _chosen(elimination, narrow, y), {"probatus": probatus}
+    yield Contest("elimination by SHAP", narrow.shape, ours, peers, _same_set)
+
+
 def boruta(quick: bool) -> Iterator[Contest]:
     (X, y), rounds = (table(600, 14, 2), 12) if quick else (table(2000, 50, 2), 50)
 
@@ -295,6 +393,6 @@ CONTESTS = {
     each.__name__: each
     for each in (
         *(forward, backward, rfe, mutual_info, f_test, chi2, variance, collinear, mrmr, relieff),
-        *(lasso, logistic, forest, boruta, permutation),
+        *(lasso, logistic, forest, boosting, boruta, permutation),
     )
 }

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV, KFold
 
 from benchmarks import by_hand
@@ -38,7 +39,9 @@ def from_python(folder: Path) -> None:
     for method, selector, target in (("rfe", RFESelector(), 10), ("f_test", FTestSelector(), 2)):
         for shape in ((325, 367), (5000, 500)):
             X, y = table(*shape)
-            ours, search = timed(partial(SubsetSearch(selector, k=KS, n_jobs=1).fit, X, y), 5)
+            ours, search = timed(
+                partial(SubsetSearch(selector, Ridge(), k=KS, n_jobs=1).fit, X, y), 5
+            )
             peers: dict[str, Any] = {"a bare loop": partial(by_hand.sweep, n_jobs=1)}
             if method == "f_test":  # RFE's time is all in the ranking, which both peers share.
                 peers["GridSearchCV"] = by_hand.grid_search
@@ -72,7 +75,7 @@ def beside_scripts(folder: Path) -> None:
         ("rfe", table(5000, 800), KS, 10),
         ("forward", table(2000, 120), KS[:7], 10),
         ("mutual_info", table(30_000, 200), KS, 10),
-        ("forest", (numbers.to_numpy(), nyc.y.to_numpy()), KS[2:8], 5),
+        ("forest", (numbers.to_numpy(), nyc.y.to_numpy()), KS[2:8], 8),
     ):
         pd.DataFrame(X).add_prefix("x").assign(y=y).to_parquet(folder / "table.parquet")
         sizes, model = ",".join(map(str, ks)), "forest" if method == "forest" else "linear"
@@ -106,11 +109,15 @@ def commands(folder: Path) -> None:
         print_row([name, taken, taken / unit, target])
 
     show("`--help`", seconds("--help", runs=3), "0.5")
-    show("the default run, with its report", seconds(runs=4), "3")
-    show("`selector=rfe`", light := seconds("selector=rfe", runs=3))
-    sweep = ["-m", "selector=rfe,f_test,mrmr", "selector.k=1,2,3,4,5,6,7,8"]
+    show("the default run, with its report", seconds(runs=4), "4")
+    show("`selector=rfe`", seconds("selector=rfe", runs=3), "3")
+    show("that, with `model=linear`", light := seconds("selector=rfe", "model=linear", runs=3))
+    sweep = ["-m", "selector=rfe,f_test,mrmr", "selector.k=1,2,3,4,5,6,7,8", "model=linear"]
     show("a multirun of 24 such jobs", seconds(*sweep), f"{5 * light / unit:.1f}")
-    show("`model=forest search=optuna` (30 trials)", seconds("model=forest", "search=optuna"))
+    show(
+        "forests, `search=optuna` (30 trials)",
+        seconds("selector=forest", "model=forest", "search=optuna"),
+    )
     ames = real_data() / "AmesHousing.txt"
     show(
         "the default run on Ames",

@@ -1,65 +1,42 @@
-"""How good each selector's subsets are, on real tables and on planted features.
+"""How good the subsets are, beside the peers', on real tables and on planted features.
 
-Every choice is made on three quarters of the rows and scored on the rest, split by groups or time
-where the table has them. Tables are thinned to 2,000 rows, so that the peers finish.
+Two thirds of a table choose and fit, and the rest score. A subset is judged by the better of
+LightGBM and scikit-learn's linear model, so no method is judged by its own. Its share is its gain
+over the baseline, as a share of those judges' gain on all columns.
 
-python -m benchmarks.quality [planted] [selectors] [screen]
+python -m benchmarks.quality [planted] [selectors] [search] [--tables NAME ...]
 """
 
+import argparse
 import itertools
-import sys
 import time
 import warnings
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from functools import cached_property
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
-import yaml
-from sklearn.base import clone
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-from sklearn.feature_selection import RFECV, SelectFromModel
+from sklearn.feature_selection import RFECV
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.metrics import balanced_accuracy_score, mean_absolute_error, roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from benchmarks.measuring import CHECKOUT, print_header, print_row, real_data
+from benchmarks.measuring import print_header, print_row, real_data
 from harness import SubsetSearch, selectors
-from harness.data.columns import Columns
-from harness.data.dataset import DatasetSpec, load_dataset
-from harness.data.folds import Rows, Split
-from harness.data.prepare import Transforms
-from harness.data.target import Target
-from harness.evidence.metrics import metric_for
-from harness.evidence.resampling import Bootstrap, ScoredRows
-from harness.evidence.stability import nogueira, selection_shares
-from harness.evidence.verdicts import gains_over, verdict
-from harness.models.fitting import fit_model, forest_model, linear_model, predictions_of
-from harness.search.cache import MemoryCache
 
-MAX_ROWS, K = 2000, 10
-# Columns that give the target away are dropped, as a user would after the leak warning.
-TABLES = {
-    "Concrete_Data.xls": ("last", []),
-    "winequality-red.csv": ("quality", []),
-    "california.csv.gz": ("MedHouseVal", []),
-    "AirQualityUCI.csv": ("CO(GT)", []),
-    "bike_hour.csv": ("cnt", ["casual", "registered"]),
-    "parkinsons_updrs.data": ("total_UPDRS", ["motor_UPDRS"]),
-    "adult.data": ("last", []),
-    "nyc_energy_2016.csv.gz": ("ENERGY STAR Score", []),
-    "AmesHousing.txt": ("SalePrice", []),
-    "communities.data": ("last", []),
-    "octane.csv": ("ron_loss", ["product_*"]),
-    "madelon.csv.gz": ("target", []),
-    "colon.csv.gz": ("target", []),
-    "prostate_ge.csv.gz": ("target", []),
-    "lymphoma.csv.gz": ("target", []),
-    "basehock.csv.gz": ("target", []),
-}
-TOO_SLOW = ("lymphoma", "basehock")  # for `forward` and `boosting`, which take minutes there
+K = 10
 METHODS = {
     name: getattr(selectors, f"{title}Selector")
     for name, title in {
-        "forest": "Forest",
+        "auto": "Auto",
         "boosting": "Boosting",
+        "forest": "Forest",
         "permutation": "Permutation",
         "boruta": "Boruta",
         "lasso": "Lasso",
@@ -75,48 +52,71 @@ METHODS = {
         "random": "Random",
     }.items()
 }
+ON_REAL_TABLES = ("auto", "boosting", "forest", "lasso", "mrmr", "f_test", "random")
 
 
-class Task(NamedTuple):
-    name: str
-    X: pd.DataFrame
-    target: Target
-    rows: Rows
-    split: Split
+class Table:
+    def __init__(self, path: Path) -> None:
+        self.name, X = path.stem, pd.read_parquet(path)
+        target = X.pop("target")
+        self.classes = 0 if target.dtype.kind in "fiu" else target.nunique()
+        self.task = "classification" if self.classes else "regression"
+        y = pd.factorize(target, sort=True)[0] if self.classes else target.to_numpy(float)
+        X = X.set_axis([f"x{at}" for at in range(X.shape[1])], axis=1)
+        self.text = [name for name, dtype in X.dtypes.items() if dtype.kind not in "fiub"]
+        X = X.fillna(dict.fromkeys(self.text, "")).astype(dict.fromkeys(self.text, "category"))
+        held = np.arange(len(y)) % 3 == 0
+        self.X, self.y, self.X_test, self.y_test = X[~held], y[~held], X[held], y[held]
 
-    def training(self, rows: np.ndarray | None = None) -> dict[str, Any]:
-        rows = self.split.train if rows is None else rows
-        structure = (
-            {} if self.rows.scheme == "shuffled" else {self.rows.scheme: self.rows.unit[rows]}
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        """For peers that take neither blanks nor text."""
+        X = self.X.assign(**{name: self.X[name].cat.codes for name in self.text})
+        return SimpleImputer(keep_empty_features=True).fit_transform(X)
+
+    def gain(self, model: Any, columns: Any = slice(None)) -> float:
+        X, y = self.X_test.loc[:, columns], self.y_test
+        if self.classes == 2:
+            return roc_auc_score(y, model.predict_proba(X)[:, 1]) - 0.5
+        if self.classes:
+            return balanced_accuracy_score(y, model.predict(X)) - 1 / self.classes
+        return np.abs(y - np.median(self.y)).mean() - mean_absolute_error(y, model.predict(X))
+
+    def judged(self, columns: Any) -> float:
+        from lightgbm import LGBMClassifier, LGBMRegressor
+
+        X, leaf = self.X.loc[:, columns], int(np.clip(len(self.y) // 40, 3, 20))
+        options = {"num_leaves": 16, "min_child_samples": leaf, "max_bin": 63, "verbose": -1}
+        encoded = make_column_transformer(
+            (OneHotEncoder(handle_unknown="ignore"), [name for name in self.text if name in X]),
+            remainder=make_pipeline(SimpleImputer(), StandardScaler()),
+            sparse_threshold=0,
         )
-        return {"X": self.X.iloc[rows], "y": self.target.values[rows], **structure}
+        trees, line = LGBMRegressor(objective="l1", **options), RidgeCV(np.logspace(-4, 3, 8))
+        if self.classes:
+            trees, line = LGBMClassifier(**options), LogisticRegression()
+        models = trees.set_params(n_jobs=1), make_pipeline(encoded, line)
+        return max(self.gain(model.fit(X, self.y), columns) for model in models)
 
-    def matrices(self, names: Any = slice(None)) -> tuple[np.ndarray, np.ndarray]:
-        train, test = (Columns.of(self.X.loc[:, names].iloc[rows]) for rows in self.split)
-        transforms = Transforms()
-        return transforms.fit_transform(train), transforms.transform(test)
+    @cached_property
+    def full_gain(self) -> float:
+        return self.judged(self.X.columns)
 
-    def predictions(self, model: Any, train: np.ndarray, test: np.ndarray) -> np.ndarray:
-        return predictions_of(fit_model(model, train, self.target.take(self.split.train), 0), test)
+    def share(self, chosen: Any) -> float:
+        return self.judged(self.X.columns[chosen]) / self.full_gain
 
-    def bootstrap(self) -> Bootstrap:
-        test, zeros = self.split.test, np.zeros(len(self.split.test), int)
-        scored = ScoredRows(
-            test, zeros, self.rows.resampling_units(test), zeros, self.target.take(test)
-        )
-        return Bootstrap(metric_for(None, self.target), scored)
-
-
-def tasks() -> Iterator[Task]:
-    for file, (target, drop) in TABLES.items():
-        data = load_dataset(DatasetSpec(path=real_data() / file, target=target, drop=drop))
-        kept = np.sort(np.random.default_rng(0).permutation(len(data.X))[:MAX_ROWS])
-        rows = Rows.of(len(data.X), data.groups, data.time, data.copies).take(kept)
-        y = Target.of(data.y.iloc[kept], data.task)
-        yield Task(file.partition(".")[0], data.X.iloc[kept], y, rows, rows.holdout(y, 0.25, 0))
+    def forest(self) -> Any:
+        forest = RandomForestClassifier() if self.classes else RandomForestRegressor()
+        return forest.set_params(max_features="sqrt" if self.classes else 1 / 3, random_state=0)
 
 
-def planted() -> None:
+def tables(names: list[str]) -> Iterator[Table]:
+    for path in sorted((real_data() / "arena").glob("*.parquet")):
+        if not names or path.stem in names:
+            yield Table(path)
+
+
+def planted(_: list[str]) -> None:
     def decoys(X: np.ndarray) -> np.ndarray:
         X[:, 5:25] += 1.5 * X[:, [0]]
         return X[:, :5] @ [2, 1, -1, 1, -1]
@@ -139,122 +139,78 @@ def planted() -> None:
         print_row([name, *(f"{np.mean(shares):.0%}" for shares in found.values())])
 
 
-def by_selector() -> None:
+def by_selector(names: list[str]) -> None:
     records = []
-    for task in (task for task in tasks() if task.X.shape[1] > 4 * K and task.name not in TOO_SLOW):
-        models = {"linear": linear_model(task.target), "forest": forest_model(task.target)}
-        halves = [task.split.train[start::2] for start in (0, 1)]
-        for name, method in {**METHODS, "(all features)": None}.items():
-            record: dict[str, Any] = {"table": task.name, "selector": name}
-            chosen = np.ones(task.X.shape[1], bool)
-            if method:
-                selector, started = method(k=K, task=task.target.task), time.process_time()
-                chosen = selector.fit(**task.training()).get_support()
-                record["seconds"] = time.process_time() - started
-                subsets = [selector.fit(**task.training(half)).get_support(True) for half in halves]
-                record["stability"] = nogueira(selection_shares(subsets, len(chosen)), 2)
-            said = [task.predictions(model, *task.matrices(chosen)) for model in models.values()]
-            records.append(
-                record | dict(zip(models, task.bootstrap().draws(said).plain, strict=True))
-            )
-    table = pd.DataFrame(records)
-    ranks = table.groupby("table")[["linear", "forest"]].rank(ascending=False)
-    means = table.assign(**ranks).drop(columns="table").groupby("selector").mean()
-    print_header(
-        f"k={K}, mean over {table['table'].nunique()} tables",
-        "Rank, linear model",
-        "Rank, forest",
-        "Stability",
-        "CPU seconds",
-    )
-    for name, row in means.sort_values("forest").iterrows():
-        rest = ["" if np.isnan(row[key]) else f"{row[key]:.2f}" for key in ("stability", "seconds")]
-        print_row([name, f"{row['linear']:.1f}", f"{row['forest']:.1f}", *rest])
-
-
-def screen() -> None:
-    print_header(
-        "Table",
-        "Metric",
-        "Screen's winner",
-        "Score (size)",
-        "s",
-        "All features",
-        "RFECV",
-        "s",
-        "SelectFromModel",
-        "s",
-    )
-    for task in tasks():
+    for table, name in itertools.product(tables(names), ON_REAL_TABLES):
         started = time.perf_counter()
-        label, search = _screen_winner(task)
-        seconds, bootstrap = time.perf_counter() - started, task.bootstrap()
-        said = predictions_of(search.pipeline_[-1], search.transform(task.X.iloc[task.split.test]))
-        ours, sign = bootstrap.draws([said]), bootstrap.metric.sign
-        cells = [
-            task.name,
-            bootstrap.metric.name,
-            label,
-            f"{sign * ours.plain[0]:,.5g} ({len(search.selected_)})",
-            seconds,
-        ]
-        for name, predictions, size, taken in _peers(task):
-            theirs = bootstrap.draws([predictions])
-            gains = gains_over(ours, theirs, bootstrap.widening)
-            mark = {"better": " +", "worse": " **-**", "unclear": ""}[
-                verdict(gains.low[0], gains.high[0])
-            ]
-            cells += [f"{sign * theirs.plain[0]:,.5g} ({size}){mark}", taken][
-                : 1 if name == "all" else 2
-            ]
-        print_row(cells)
+        fitted = METHODS[name](k=K, task=table.task).fit(table.X, table.y)
+        record = {"selector": name, "seconds": time.perf_counter() - started}
+        records.append(record | {k: table.share(fitted.cut(k=k).get_support()) for k in (3, K)})
+    means = pd.DataFrame(records).groupby("selector").mean().sort_values(K, ascending=False)
+    print_header("Mean over the tables", "Share with 3", f"Share with {K}", "Seconds a fit")
+    for name, row in means.iterrows():
+        print_row([name, f"{row[3]:.3f}", f"{row[K]:.3f}", row["seconds"]])
 
 
-def _screen_winner(task: Task) -> tuple[str, SubsetSearch]:
-    swept = yaml.safe_load((CHECKOUT / "conf/experiment/screen.yaml").read_text())["hydra"][
-        "sweeper"
-    ]["params"]
-    models, cache, searches = {"linear": linear_model, "forest": forest_model}, MemoryCache(), {}
-    for selector, model in itertools.product(
-        swept["selector"].split(","), swept["model"].split(",")
-    ):
-        search = SubsetSearch(
-            METHODS[selector](), models[model](task.target), task=task.target.task, cache=cache
+def whole_search(names: list[str]) -> None:
+    """The default search, and three peers, on all the cores."""
+    shown = ["Our answer", "Columns", "s", f"Our {K}", f"CatBoost's {K}", "s", f"Forest's {K}"]
+    print_header("Table", *shown, "RFECV", "Columns", "s")
+    SubsetSearch().fit(np.random.default_rng(0).random((60, 3)), np.arange(60.0))  # Compiles.
+    rows = []
+    for table in tables(names):
+        ours, search = _timed(SubsetSearch(task=table.task).fit, table.X, table.y)
+        ten = table.X.columns.isin(
+            search.candidates_.query(f"n_features == {K}")["features"].iloc[0]
         )
-        searches[f"{selector}, {model}"] = search.fit(**task.training())
-    sign = metric_for(None, task.target).sign
-    return max(searches.items(), key=lambda item: sign * item[1].score_["value"])
-
-
-def _peers(task: Task) -> Iterator[tuple[str, np.ndarray, int, float]]:
-    """scikit-learn's forest on all the encoded columns, and on those that each peer keeps."""
-    (train, test), target = task.matrices(), task.target.take(task.split.train)
-    forest = (
-        RandomForestClassifier() if target.n_classes else RandomForestRegressor(max_features=1 / 3)
-    )
-    forest.set_params(random_state=0, n_jobs=-1)
-    folds = task.rows.take(task.split.train).folds(target, 5, 0)
-    scoring = metric_for(None, target).name.replace("mae", "neg_mean_absolute_error")
-    elimination = RFECV(
-        clone(forest).set_params(n_jobs=1), step=0.2, cv=folds, scoring=scoring, n_jobs=-1
-    )
-    for name, selector in {
-        "all": None,
-        "RFECV": elimination,
-        "from model": SelectFromModel(forest),
-    }.items():
-        started = time.perf_counter()
-        kept = (
-            selector.fit(train, target.values).get_support()
-            if selector is not None
-            else np.ones(train.shape[1], bool)
+        catboost, by_catboost = _timed(_catboost, table)
+        importances = table.forest().set_params(n_jobs=-1).fit(table.numbers, table.y)
+        rfecv, by_rfecv = _timed(_rfecv, table)
+        rows.append(
+            [
+                *(table.gain(search) / table.full_gain, len(search.selected_), ours),
+                *(table.share(ten), table.share(by_catboost), catboost),
+                table.share(np.argsort(-importances.feature_importances_)[:K]),
+                *(table.share(by_rfecv), int(by_rfecv.sum()), rfecv),
+            ]
         )
-        said = task.predictions(forest, train[:, kept], test[:, kept])
-        yield name, said, int(kept.sum()), time.perf_counter() - started
+        print_row([f"{table.name}, {len(table.y):,} x {table.X.shape[1]:,}", *rows[-1]])
+    print_row(["Mean", *np.mean(rows, axis=0).tolist()])
+
+
+def _timed(work: Any, *arguments: Any) -> tuple[float, Any]:
+    started = time.perf_counter()
+    found = work(*arguments)
+    return time.perf_counter() - started, found
+
+
+def _catboost(table: Table) -> list[int]:
+    from catboost import CatBoostClassifier, CatBoostRegressor
+
+    kind = CatBoostClassifier if table.classes else CatBoostRegressor
+    return kind(cat_features=table.text, allow_writing_files=False).select_features(
+        table.X,
+        table.y,
+        features_for_select=range(table.X.shape[1]),
+        num_features_to_select=K,
+        steps=5,
+        train_final_model=False,
+        logging_level="Silent",
+    )["selected_features"]
+
+
+def _rfecv(table: Table) -> np.ndarray:
+    scoring = {0: "neg_mean_absolute_error", 2: "roc_auc"}.get(table.classes, "balanced_accuracy")
+    search = RFECV(table.forest(), step=0.2, scoring=scoring, n_jobs=-1)
+    return search.fit(table.numbers, table.y).get_support()
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    parts = {"planted": planted, "selectors": by_selector, "screen": screen}
-    for part in sys.argv[1:] or parts:
-        parts[part]()
+    parts = {"planted": planted, "selectors": by_selector, "search": whole_search}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=", ".join(parts))
+    parser.add_argument("--tables", nargs="*", default=[])
+    options = parser.parse_args()
+    for part in options.parts or parts:
+        parts[part](options.tables)
