@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
+from functools import cached_property
 from numbers import Real
 from typing import Any, Self
 
@@ -55,9 +56,13 @@ class Cells:
         counts = np.bincount(codes + 1, minlength=len(text) + 1)[1:]
         return cls(str(column.name), codes, text, stored, counts, tuple(order))
 
+    @cached_property
+    def _lower(self) -> pd.Series:
+        return self.text.str.lower()
+
     def among(self, markers: Iterable[str], exact: Iterable[str] = ()) -> np.ndarray:
         """Which distinct cells are one of `markers` in any case, or one of `exact`."""
-        found = self.text.str.lower().isin(list(markers)).to_numpy()
+        found = self._lower.isin(list(markers)).to_numpy()
         return found | self.text.isin(list(exact)).to_numpy() if exact else found
 
     def spread(self, values: np.ndarray, missing: object) -> np.ndarray:

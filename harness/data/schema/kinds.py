@@ -21,6 +21,7 @@ from harness.errors import InputError
 FEW_VALUES = 20
 MAX_STRAY_SHARE = 0.1
 FEW_STRAYS = 3
+_SAMPLE = 5000
 
 
 @dataclass(frozen=True)
@@ -202,8 +203,10 @@ class Numbers(Values):
         if banded.any() and (len(text) <= FEW_VALUES or banded.mean() > 1 - MAX_STRAY_SHARE):
             return None
         unit = numerals.shared_unit(text)
-        evident = numerals.evident_decimal(numerals.bare_numerals(written.iloc[:5000], unit))
-        return cls(ColumnType(decimal=evident or given.decimal, unit=unit))
+        bare = numerals.bare_numerals(written.iloc[:_SAMPLE], unit)
+        if len(bare) == _SAMPLE and np.isnan(numerals.parse_numerals(bare, ".")).all():
+            return None
+        return cls(ColumnType(decimal=numerals.evident_decimal(bare) or given.decimal, unit=unit))
 
     @classmethod
     def infer(cls, cells: Cells, given: Conventions) -> Typed | None:
