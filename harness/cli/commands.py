@@ -161,6 +161,7 @@ def _declare_export(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--tables", action="store_true", help="also the tables of features and subsets"
     )
+    parser.add_argument("--onnx", action="store_true", help="also the model, as model.onnx")
     parser.add_argument("--data", type=Path, metavar="FILE", help="the run's data, if it has moved")
 
 
@@ -171,7 +172,7 @@ def _export(options: argparse.Namespace) -> None:
 
     run = read_run(options.run)
     folder = options.output or run.path / "export"
-    for path in export(run, folder, options.format, options.data, options.tables):
+    for path in export(run, folder, options.format, options.data, options.tables, options.onnx):
         say(path, wrap=False)
 
 

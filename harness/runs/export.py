@@ -1,4 +1,4 @@
-"""The reduced data of a finished run."""
+"""The reduced data of a finished run, and its model as ONNX."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -8,16 +8,21 @@ import pandas as pd
 from harness.data.columns import Columns
 from harness.data.dataset import Dataset, DatasetSpec, Sample, load_dataset
 from harness.data.notes import listing
+from harness.data.replacing import replacing
 from harness.data.writing import write_table
 from harness.errors import InputError
+from harness.runs.onnx import onnx_model
 from harness.runs.predict import load_pipeline
 from harness.runs.reading import Run
 from harness.search.data import content_key
 from harness.search.inputs import inputs_of
 
 
-def export(run: Run, folder: Path, suffix: str, data: Path | None, with_tables: bool) -> list[Path]:
+def export(
+    run: Run, folder: Path, suffix: str, data: Path | None, with_tables: bool, with_onnx: bool
+) -> list[Path]:
     """Write the selected features in their own units, and the labels, for each part."""
+    models = {folder / "model.onnx": onnx_model(run)} if with_onnx else {}
     dataset = _dataset(run, data)
     labelled = _labels(dataset)
     if dataset.test is not None:
@@ -37,11 +42,14 @@ def export(run: Run, folder: Path, suffix: str, data: Path | None, with_tables: 
     if with_tables:
         tables |= _run_tables(run)
     paths = {folder / f"{name}.{suffix}": table for name, table in tables.items() if len(table)}
-    run.refuse_to_overwrite(paths, data)
+    run.refuse_to_overwrite([*paths, *models], data)
     _refuse_leftovers([folder / f"{name}.{suffix}" for name in tables if not len(tables[name])])
     for path, table in paths.items():
         write_table(table, path)
-    return list(paths)
+    for path, contents in models.items():
+        with replacing(path) as draft:
+            draft.write_bytes(contents)
+    return [*paths, *models]
 
 
 def _dataset(run: Run, data: Path | None) -> Dataset:

@@ -10,7 +10,7 @@ from harness.data.schema.numerals import PLAIN
 from harness.data.writing import undefused
 
 # In a column that holds nothing else, these are spellings of two answers.
-_ANSWERS = (
+ANSWERS = (
     dict.fromkeys(("yes", "y", "true", "t", "1"), "yes")
     | dict.fromkeys(("no", "n", "false", "f", "0"), "no"),
     {"male": "male", "m": "male", "female": "female", "f": "female"},
@@ -37,7 +37,7 @@ def label_key(label: str) -> str:
 
 def _meanings(labels: Sequence[str]) -> list[str]:
     keys = [label_key(label) for label in labels]
-    answers = next((each for each in _ANSWERS if each.keys() >= set(keys)), {})
+    answers = next((each for each in ANSWERS if each.keys() >= set(keys)), {})
     if answers and any(_OPPOSITES[key].isdisjoint(keys) for key in keys if key in _OPPOSITES):
         return keys
     return [answers.get(key, key) for key in keys]
@@ -59,7 +59,7 @@ def respellings(labels: Sequence[str], counts: Iterable[int]) -> dict[str, str]:
 def known_spellings(labels: Iterable[str], known: Sequence[str]) -> list[str]:
     """Each label as it is spelled among the `known` ones, if it is there."""
     meanings = _meanings(known)
-    answers = next((each for each in _ANSWERS if set(each.values()) >= set(meanings)), {})
+    answers = next((each for each in ANSWERS if set(each.values()) >= set(meanings)), {})
     spelling = dict(zip(meanings, known, strict=True))
     keys = ((label, label_key(undefused(label))) for label in labels)
     return [spelling.get(answers.get(key, key), label) for label, key in keys]
@@ -75,7 +75,7 @@ def _is_plainly_cased(label: str) -> bool:
 
 def yes_or_no(labels: Sequence[str]) -> dict[str, float] | None:
     """1 or 0 for each label, if all are spellings of yes and no."""
-    answers = {label: _ANSWERS[0].get(label_key(label)) for label in labels}
+    answers = {label: ANSWERS[0].get(label_key(label)) for label in labels}
     return (
         {label: float(each == "yes") for label, each in answers.items()}
         if all(answers.values())
