@@ -25,25 +25,13 @@ from harness.errors import InputError, suggest
 from harness.estimator import SubsetSearch
 from harness.selectors.base import CUTS
 
-_TOP_LEVEL = (
-    *GROUPS,
-    "experiment",
-    "seed",
-    "metric",
-    "fdr",
-    "n_jobs",
-    "cache",
-    "cache_gb",
-    "cluster",
-    "report",
-)
+_TOP_LEVEL = ("experiment", "seed", "metric", "fdr", "n_jobs", "cache", "cache_gb", "cluster")
+_IN_GROUPS = {**KEYS, "selector": CUTS, "model": ["class_weight"]}
 _SHORT = {
-    name: f"{group}.{name}" for group, names in {**KEYS, "selector": CUTS}.items() for name in names
-}
-_SHORT |= {name: name for name in _TOP_LEVEL} | {
+    **{name: f"{group}.{name}" for group, names in _IN_GROUPS.items() for name in names},
+    **{name: name for name in (*GROUPS, *_TOP_LEVEL, "report")},
     "random_state": "seed",
     "cv": "validation.folds",
-    "class_weight": "model.class_weight",
 }
 
 

@@ -41,6 +41,11 @@ def reads_native(model: Any) -> bool:
     return isinstance(model, Learner) and model.native
 
 
+def gives_probabilities(model: Any) -> bool:
+    """Our learners show `predict_proba` only once they know that the target is classes."""
+    return isinstance(model, Learner) or hasattr(model, "predict_proba")
+
+
 def parts_of(model: Any) -> list[Any]:
     """The model, and whatever is nested in it."""
     return [model, *model.get_params().values()]

@@ -30,7 +30,7 @@ class Provenance:
         """Of a search that was built in Python, which no command repeats."""
         given = {k: v for k, v in search.get_params(deep=False).items() if k not in _NO_BEARING}
         plain = (str, int, float, type(None))
-        config = {
+        config: dict[str, Any] = {
             key: v if isinstance(v, plain) else shorten(repr(v), 300) for key, v in given.items()
         }
         config |= {"dataset": {}, "seed": config.pop("random_state"), "report": True}

@@ -71,7 +71,7 @@ def dataset_of(X: Any, y: Any, task: str, roles: Mapping[str, Any], test: Any) -
 
 def _outcome_columns(sample: Sample) -> dict[str, str]:
     """The columns of X that are the event or the exposure itself, which are never features."""
-    found = {}
+    found: dict[str, str] = {}
     for role, values in (("event", sample.event), ("exposure", sample.exposure)):
         if values is not None and not sparse.issparse(sample.X):
             numbers = sample.X.select_dtypes(float)

@@ -13,7 +13,7 @@ from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClas
 from harness.data.columns import take_columns, take_rows
 from harness.data.folds import Rows
 from harness.evidence.metrics import Metric, with_decisions
-from harness.models.fitting import Fit, parts_of, predict_all, training_on
+from harness.models.fitting import Fit, gives_probabilities, parts_of, predict_all, training_on
 from harness.models.learner import Training
 
 _INNER_FOLDS = 3
@@ -74,4 +74,4 @@ def _follows_priors(model: Any) -> bool:
         value is not None and name.rpartition("__")[2] in _CLASS_WEIGHTS
         for name, value in model.get_params().items()
     )
-    return hasattr(model, "predict_proba") and not is_weighted and not _has_threshold(model)
+    return gives_probabilities(model) and not is_weighted and not _has_threshold(model)

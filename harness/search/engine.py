@@ -11,6 +11,7 @@ import pandas as pd
 from harness.data.folds import Rows
 from harness.data.notes import Note
 from harness.fingerprint import digest
+from harness.models.fitting import gives_probabilities
 from harness.search.compact import compacted, expanded
 from harness.search.data import Data, Fold
 from harness.search.delivery import deliver
@@ -19,7 +20,7 @@ from harness.search.families import FAMILY, model_names
 from harness.search.findings import Findings, Summary, Validation
 from harness.search.inputs import Inputs
 from harness.search.judgement import Judgement
-from harness.search.plan import Plan, gives_probabilities, rare_class_notes
+from harness.search.plan import Plan, rare_class_notes
 from harness.search.references import References
 from harness.search.sweep import Candidate, Fit, leader, sweep
 from harness.search.tables import candidates_table, features_table

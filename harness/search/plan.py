@@ -11,8 +11,7 @@ from harness.data.notes import Note, listing
 from harness.data.target import Target
 from harness.errors import InputError, require_number
 from harness.fingerprint import seed_from
-from harness.models.fitting import check_model
-from harness.models.learner import Learner
+from harness.models.fitting import check_model, gives_probabilities
 from harness.search.data import Data, Fold
 from harness.search.families import FAMILY
 from harness.search.settings import combinations, configured, part_of
@@ -174,10 +173,6 @@ def check_plan(data: Data, plan: Plan) -> None:
                 f"model={type(model).__name__} does not give. Choose another metric or model."
             )
     plan.selector.check_columns(data.columns)
-
-
-def gives_probabilities(model: Any) -> bool:
-    return isinstance(model, Learner) or hasattr(model, "predict_proba")
 
 
 def with_families(space: dict[str, Dimension], models: Mapping[str, Any]) -> dict[str, Dimension]:

@@ -107,11 +107,12 @@ def test_needed_columns_stand_ins_and_effects():
     ("metric", "scorer", "cuts"),
     [("f1", f1_score, [2.2]), ("balanced_accuracy", balanced_accuracy_score, [1.5, 2.5])],
 )
-def test_a_label_metric_gets_a_decision_that_the_delivered_model_keeps(metric, scorer, cuts):
+@pytest.mark.parametrize("model", ["linear", "auto"])
+def test_a_label_metric_gets_a_decision_that_the_delivered_model_keeps(model, metric, scorer, cuts):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(6000, 3))
     y = np.digitize(0.8 * X[:, 0] + rng.normal(size=6000), cuts)
-    search = quick(selector=NoSelector(), metric=metric).fit(X[:2000], y[:2000])
+    search = quick(model, NoSelector(), metric=metric, cv=3).fit(X[:2000], y[:2000])
     likeliest = scorer(y[2000:], search.predict_proba(X[2000:]).argmax(axis=1))
     assert scorer(y[2000:], search.predict(X[2000:])) > likeliest + 0.1
     assert search.score_["value"] > likeliest + 0.1

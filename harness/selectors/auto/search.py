@@ -7,7 +7,6 @@ import numpy as np
 from harness.selectors.auto.judges import Judge, Subset
 
 
-
 class Search:
     """A subset's cost is its loss plus its features' `surprise`: a negative log posterior.
 
