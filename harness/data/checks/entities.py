@@ -181,14 +181,18 @@ class Grouping:
 
     def are_subjects(self) -> bool:
         """A category that only shifts the target is a feature. A subject shows in more ways."""
-        if self.levels < MIN_SUBJECTS or not self.shares_target:
+        if self.levels < 2 * MIN_SUBJECTS:
             return False
+        # Growth over the visits can hide a subject's level, but not their sex or their diet.
+        if not self.shares_target:
+            is_led = not self.is_trait and self.probe.followers(self.names[0]) and self.has_visits
+            return bool(is_led and self._likeness.is_constant[1:].any())
         traits = np.count_nonzero(self._likeness.is_constant[1:])
         is_known = traits or self.fingerprint >= _RECOGNISABLE or self.levels >= _MANY_LEVELS
         if is_known and not self.is_trait and self.has_visits:
             return True
         # The ties of a measurement, and the members of a natural kind, are often single.
-        if self.levels < 2 * MIN_SUBJECTS or np.mean(np.bincount(self._group) == 1) > 0.25:
+        if np.mean(np.bincount(self._group) == 1) > 0.25:
             return False
         if self.is_trait:
             # Without an id, a subject's own height serves, if their other traits follow it.

@@ -57,18 +57,21 @@ def wanders(ranks: np.ndarray) -> bool:
     Independent values turn at 2/3 of the steps, with variance (16n - 29)/90, and a random walk
     at 1/2 (the turning point test). A sort key only adds a curve, whose local slope is taken off.
     """
-    turns = chances = variance = 0.0
-    for column in ranks.T:
-        steps = np.diff(column)
-        steps = steps[steps != 0]
-        if len(steps) > 1:
+    shortfalls, rates, variance = np.zeros(ranks.shape), [], 0.0
+    for column, shortfall in zip(ranks.T, shortfalls.T, strict=True):
+        moved = np.flatnonzero(np.diff(column))
+        if len(moved) > 1:
+            steps = np.diff(column)[moved]
             steps = np.sign(steps - uniform_filter1d(steps, max(15, len(steps) // 10)))
-            turns += np.count_nonzero(np.diff(steps))
-            chances += len(steps) - 1
+            shortfall[moved[1:]] = 2 / 3 - (np.diff(steps) != 0)
+            rates.append(shortfall[moved[1:]].mean())
             variance += (16 * (len(steps) + 1) - 29) / 90
-    shortfall = 2 / 3 * chances - turns
-    # In a long table, a trace of order is significant. Ask for a quarter of a random walk's.
-    return bool(shortfall > max(CRITICAL_Z * np.sqrt(variance), chances / 24))
+    if not rates:
+        return False
+    # Columns that turn together, such as a size and its log, are fewer witnesses than they seem.
+    variance *= max(1.0, shortfalls.sum(axis=1).var() / shortfalls.var(axis=0).sum())
+    # In a long table a trace of order is significant. Ask for a quarter of a random walk's.
+    return bool(shortfalls.sum() > CRITICAL_Z * np.sqrt(variance) and np.median(rates) > 1 / 24)
 
 
 class Clustering(NamedTuple):

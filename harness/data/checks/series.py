@@ -124,13 +124,13 @@ def _is_series(probe: Probe, order: np.ndarray, counters: list[str], may_be_sort
         if 2 * len(levels) <= min(len(key), np.count_nonzero(np.diff(key))):
             rest = clustering(rest, level).within
     alike = serial_correlation(rest) * ~is_key
-    if wanders(rest[:, moves & (alike > 0)]):
+    if (alike[moves] ** 2 >= _INFLATING).any() and wanders(rest[:, moves & (alike > 0)]):
         return True
     unexplained = _left_unexplained(ranks) if alike[0] else 0.0
     if unexplained**2 >= _INFLATING and wanders(rest[:, :1]):
         return True
     others = (each.iloc[order] for n, each in probe.columns.items() if n not in (*counters, *names))
-    if may_be_sorted or not names or is_key.any():
+    if may_be_sorted or is_key.any() or not (moves[0] and moves[1:].any()):
         return False
     if any(_is_sort_key(as_numbers(each)) for each in others):
         return False
