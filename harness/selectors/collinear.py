@@ -59,9 +59,11 @@ class CollinearSelector(NeedsNoTarget, CountedSelector):
         return [{"threshold": t} for t in (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)]
 
     def choose(self, problem: Problem) -> Selection:
-        order = problem.remember(
-            "collinear priority", lambda: ranked_by(f_statistics(problem), problem).order
-        )
+        order = problem.free
+        if np.ptp(problem.target.values):
+            order = problem.remember(
+                "collinear priority", lambda: ranked_by(f_statistics(problem), problem).order
+            )
         threshold, count = (
             self.threshold or _DEFAULT_THRESHOLD,
             self.depth(len(order)) or len(order),
