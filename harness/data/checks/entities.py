@@ -144,7 +144,7 @@ class Grouping:
         cells = np.sort(self._group * len(self._codes) + codes)
         # Counting neighbours is quick, and misses only pairs among three or more.
         is_rare = due >= 10 and np.count_nonzero(cells[1:] == cells[:-1]) <= due / 20
-        return is_rare and _pairs(pd.factorize(cells)[0]) <= due / 20
+        return bool(is_rare) and _pairs(pd.factorize(cells)[0]) <= due / 20
 
     def _along(self, period: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The target and the features, the rows' times, and their order by group and time."""
@@ -196,7 +196,7 @@ class Grouping:
             return False
         if self.is_trait:
             # Without an id, a subject's own height serves, if their other traits follow it.
-            return traits >= _MIN_TRAITS and self._misleads()
+            return bool(traits >= _MIN_TRAITS) and self._misleads()
         is_in_runs = self.runs < 1.1 * self.levels
         return bool(traits and is_in_runs and self.fingerprint >= 0.1) or self._misleads()
 

@@ -34,7 +34,7 @@ def ranks_of(columns: Iterable[pd.Series]) -> np.ndarray:
 def sortedness(values: np.ndarray) -> float:
     """The share of the changes that run the commoner way."""
     steps = np.diff(values[~np.isnan(values)])
-    rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    rises, falls = int((steps > 0).sum()), int((steps < 0).sum())
     return max(rises, falls) / max(rises + falls, 1)
 
 

@@ -106,7 +106,8 @@ class Probe:
         """Of the target, and then of the witnesses `names`."""
         if len(self.frame) > MAX_ROWS:
             return self._ranked(rows, names)
-        ranks = self._all_ranks[np.ix_(rows, [0, *(1 + self.witnesses.index(n) for n in names)])]
+        columns = np.array([0, *(1 + self.witnesses.index(name) for name in names)])
+        ranks = self._all_ranks[np.ix_(rows, columns)]
         if len(rows) == len(self.frame):
             return ranks
         spread = ranks.std(axis=0)

@@ -121,7 +121,7 @@ def _is_series(probe: Probe, order: np.ndarray, counters: list[str], may_be_sort
     for key in ranks.T[is_key]:
         # The response to a factor that cycles through its levels is no wandering.
         levels, level = np.unique(key, return_inverse=True)
-        if 2 * len(levels) <= min(len(key), np.count_nonzero(np.diff(key))):
+        if 2 * len(levels) <= np.count_nonzero(np.diff(key)):
             rest = clustering(rest, level).within
     alike = serial_correlation(rest) * ~is_key
     if (alike[moves] ** 2 >= _INFLATING).any() and wanders(rest[:, moves & (alike > 0)]):
@@ -142,7 +142,7 @@ def _is_series(probe: Probe, order: np.ndarray, counters: list[str], may_be_sort
 def _is_sort_key(values: np.ndarray) -> bool:
     """Sorted, perhaps within another key, or with each value's rows in a run or two."""
     values = values[~np.isnan(values)]
-    runs, levels = np.count_nonzero(np.diff(values)) + 1, len(pd.unique(values))
+    runs, levels = int(np.count_nonzero(np.diff(values))) + 1, len(pd.unique(values))
     # A column that mostly rises and yet gets nowhere starts again with each level of another.
     share = sortedness(values)
     is_sorted = share >= NEARLY_SORTED or (share >= 0.75 and _progress(values) < 0.5)
