@@ -13,7 +13,7 @@ from harness.data.columns import Columns, blocks
 
 class ClippedScaler(
     OneToOneFeatureMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
-):
+):  # type: ignore[call-arg]
     """Standardise, after pulling far-out values in to a fence.
 
     The fence stands half the central range beyond the 1st and 99th percentiles, so ordinary

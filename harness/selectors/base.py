@@ -82,7 +82,7 @@ class Selector(SelectorMixin, BaseEstimator, ABC):
         return any(getattr(self, name, None) is not None for name in CUTS)
 
     def select(self, problem: Problem) -> Selection:
-        problem = problem.keeping(self.keep)
+        problem = self._keeping(problem)
         selection, usable = Selection.of_all(len(problem)), problem.layout.usable
         if len(usable) < len(problem):
             unusable = (problem.layout.unusable != "") & ~problem.keep
@@ -92,10 +92,13 @@ class Selector(SelectorMixin, BaseEstimator, ABC):
         return selection
 
     def details(self, problem: Problem) -> dict[str, Any]:
-        problem = problem.keeping(self.keep)
+        problem = self._keeping(problem)
         if problem.keep[problem.layout.usable].all():
             return {}
         return self.describe(self._narrowed(problem))
+
+    def _keeping(self, problem: Problem) -> Problem:
+        return problem.keeping(self.keep)
 
     def _narrowed(self, problem: Problem) -> Problem:
         # Checked here too, since a subclass's own checks may not call those that it inherits.

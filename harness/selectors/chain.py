@@ -24,8 +24,8 @@ from harness.selectors.variance import VarianceSelector
 class ChainSelector(CountedSelector):
     """Named stages, each choosing among what the one before left.
 
-    The chain's own `k`, `fraction` or `threshold` replaces the last stage's cut. A stage's `keep`
-    protects features from that stage alone.
+    The chain's own `k`, `fraction` or `threshold` replaces the last stage's cut. What any stage
+    names in `keep` stays through them all.
 
     Parameters
     ----------
@@ -84,6 +84,11 @@ class ChainSelector(CountedSelector):
             counts = {"features_in": len(features), "features_out": len(own.features)}
             details["stages"].append({"name": name, "evidence": stage.evidence, **counts})
         return details
+
+    def _keeping(self, problem: Problem) -> Problem:
+        for stage in self._stages().values():
+            problem = stage._keeping(problem)
+        return super()._keeping(problem)
 
     def _walk(
         self, problem: Problem

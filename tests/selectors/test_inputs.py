@@ -115,7 +115,7 @@ def test_elimination_by_permutation_takes_any_model(planted):
 
 
 @pytest.mark.parametrize("keep", [["a"], [0]])
-def test_a_stages_keep_protects_a_feature_from_that_stage_alone(planted, keep):
+def test_a_stages_keep_stays_through_the_whole_chain(planted, keep):
     X, y = planted(0)
 
     def selected(first, second):
@@ -128,8 +128,7 @@ def test_a_stages_keep_protects_a_feature_from_that_stage_alone(planted, keep):
         assert set(in_search) == set(chosen(chain.fit(X, y)))
         return chosen(chain)
 
-    assert selected(keep, keep) == ["a", "up", "down"]
-    assert selected(keep, None) == selected(None, keep) == ["up", "down"]
+    assert selected(keep, None) == selected(None, keep) == ["a", "up", "down"]
     with pytest.raises(InputError, match="keep=aa is no column"):
         selected(["aa"], None)
 
