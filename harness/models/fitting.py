@@ -8,13 +8,14 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, is_classifier, is_regressor
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from harness.data.columns import take_columns
+from harness.data.columns import as_dense, is_large_sparse, take_columns
 from harness.data.seeding import seeded
 from harness.data.target import Target
 from harness.errors import InputError
@@ -193,6 +194,9 @@ def fit_model(
     model: Any, X: Any, target: Target, seed: int, training: Training | None = None
 ) -> Any:
     """Without `training`, our learners take the rows as independent and the columns as numbers."""
+    if type(model) is Logistic and sparse.issparse(X):
+        # The same penalised loss, by a solver that does not make the matrix dense.
+        model = TunedLinear(alpha=model.alpha, class_weight=model.class_weight)
     model = seeded(model, seed)
     if training is None and isinstance(model, Learner):
         training = Training(target)
@@ -256,8 +260,9 @@ def predict_all(
 
     def alone(model: Any, columns: np.ndarray) -> np.ndarray:
         train, test = take_columns(X, columns), take_columns(X_test, columns)
-        if type(model) is Logistic and len(columns) and np.ptp(target.values):
-            return _logistic(model, train, target, test)
+        is_dense = len(columns) and not sparse.issparse(train)
+        if type(model) is Logistic and is_dense and np.ptp(target.values):
+            return _logistic(model, train, target, as_dense(test))
         if not isinstance(model, Learner):
             # Other fits share these matrices, and an estimator may write to what it is given.
             train, test = (deepcopy(train), deepcopy(test)) if train is X else (train, test)
@@ -267,7 +272,8 @@ def predict_all(
 
     groups: dict[Any, list[int]] = {}
     for at, (model, columns) in enumerate(fits):
-        groups.setdefault(shared_work(model, columns) if len(columns) else None, []).append(at)
+        is_dense = len(columns) and not (sparse.issparse(X) and is_large_sparse(X[:, columns]))
+        groups.setdefault(shared_work(model, columns) if is_dense else None, []).append(at)
     found: dict[int, np.ndarray] = {}
     for key, members in groups.items():
         alike = [fits[at] for at in members]
@@ -297,7 +303,7 @@ def _ridges(
     for _, alike in itertools.groupby(fits, key=lambda fit: fit[1].tobytes()):
         models, (columns, *_) = zip(*alike, strict=True)
         moments = Moments(take_columns(X, columns), target.values, target.weights)
-        test = take_columns(X_test, columns)
+        test = as_dense(take_columns(X_test, columns))
         predictions += [moments.predict(test, ridge_penalty(model) or 0.0) for model in models]
         del moments, test  # Or two subsets' copies would be held at once.
     return predictions

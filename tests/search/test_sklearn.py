@@ -116,25 +116,21 @@ def test_times_as_text_are_dates(table):
     assert days.iloc[rows.row].min() > days.drop(days.index[rows.row]).max()
 
 
-@pytest.mark.parametrize("width", [20, 60_000])
-def test_sparse_matrices(width, monkeypatch):
+@pytest.mark.parametrize("model", [Ridge(), Logistic(), "auto"])
+def test_a_large_sparse_matrix_stays_sparse(model, monkeypatch):
     rng = np.random.default_rng(0)
-    signal = rng.poisson(0.7, (300, 2)).astype(float)
-    X = sparse.hstack([signal, sparse.random_array((300, width), density=0.01, rng=rng)]).tocsr()
-    y = signal[:, 0] - signal[:, 1] + rng.normal(0, 0.3, 300)
-    if width > 1000:
-        dense = sparse.csr_array.toarray, sparse.csc_array.toarray
-        for kind, method in zip((sparse.csr_array, sparse.csc_array), dense, strict=True):
-
-            def only_if_small(matrix, *arguments, method=method, **keys):
-                assert matrix.shape[0] * matrix.shape[1] < 300 * width / 2
-                return method(matrix, *arguments, **keys)
-
-            monkeypatch.setattr(kind, "toarray", only_if_small)
-    search = quick(k=[2], cv=2).fit(X, y)
+    signal = rng.poisson(0.7, (600, 2)).astype(float)
+    X = sparse.hstack([signal, sparse.random_array((600, 300), density=0.03, rng=rng)]).tocsr()
+    y = signal[:, 0] - signal[:, 1] + rng.normal(0, 0.3, 600)
+    y = y > 0.5 if isinstance(model, Logistic) else y
+    dense = quick(model, k=2, cv=2).fit(X.toarray(), y)
+    assert quick(model, k=2, cv=2).fit(X, y).score_ == dense.score_
+    monkeypatch.setattr("harness.data.columns.MAX_DENSIFIED_CELLS", 20_000)
+    search = quick(model, k=2, cv=2).fit(X, y)
+    assert search.pipeline_["features"].transforms.is_sparse_
     assert search.get_support(indices=True).tolist() == [0, 1]
-    assert search.score(X, y) > 0.85
-    assert not search.findings_.warnings
+    assert search.score(X, y) == pytest.approx(dense.score(X.toarray(), y), abs=0.01)
+    assert ("all_features" in search.references_, search.warnings_) == (True, [])
 
 
 @pytest.mark.parametrize(("labels", "heavy"), [((1, 2), 1), (("no", "yes"), "yes")])
