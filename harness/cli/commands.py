@@ -172,7 +172,10 @@ def _export(options: argparse.Namespace) -> None:
 
     run = read_run(options.run)
     folder = options.output or run.path / "export"
-    for path in export(run, folder, options.format, options.data, options.tables, options.onnx):
+    paths, doubts = export(run, folder, options.format, options.data, options.tables, options.onnx)
+    for note in doubts:
+        complain(note.message, "warning")
+    for path in paths:
         say(path, wrap=False)
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from harness.data.columns import Columns
 from harness.data.dataset import Dataset, DatasetSpec, Sample, load_dataset
-from harness.data.notes import listing
+from harness.data.notes import Note, listing
 from harness.data.replacing import replacing
 from harness.data.writing import write_table
 from harness.errors import InputError
@@ -18,11 +18,36 @@ from harness.search.data import content_key
 from harness.search.inputs import inputs_of
 
 
+class _NoData(InputError):
+    """The run's table is not where it was."""
+
+
 def export(
     run: Run, folder: Path, suffix: str, data: Path | None, with_tables: bool, with_onnx: bool
-) -> list[Path]:
-    """Write the selected features in their own units, and the labels, for each part."""
-    models = {folder / "model.onnx": onnx_model(run)} if with_onnx else {}
+) -> tuple[list[Path], list[Note]]:
+    """Write the reduced data and what else is asked for. The model needs no data."""
+    models, notes = {folder / "model.onnx": onnx_model(run)} if with_onnx else {}, []
+    try:
+        tables = _reduced(run, data)
+    except _NoData as error:
+        if data or not with_onnx:
+            raise
+        tables, notes = {}, [Note("no_data", f"The reduced data was not written. {error}")]
+    if with_tables:
+        tables |= _run_tables(run)
+    paths = {folder / f"{name}.{suffix}": table for name, table in tables.items() if len(table)}
+    run.refuse_to_overwrite([*paths, *models], data)
+    _refuse_leftovers([folder / f"{name}.{suffix}" for name in tables if not len(tables[name])])
+    for path, table in paths.items():
+        write_table(table, path)
+    for path, contents in models.items():
+        with replacing(path) as draft:
+            draft.write_bytes(contents)
+    return [*paths, *models], notes
+
+
+def _reduced(run: Run, data: Path | None) -> dict[str, pd.DataFrame]:
+    """The selected features in their own units, and the labels, for each part."""
     dataset = _dataset(run, data)
     labelled = _labels(dataset)
     if dataset.test is not None:
@@ -39,17 +64,7 @@ def export(
     for part, (X, labels) in parts.items():
         tables[f"{part}_features"], tables[f"{part}_labels"] = _selected(run, X), labels
     tables["no_score"] = _selected(run, dataset.unlabelled)
-    if with_tables:
-        tables |= _run_tables(run)
-    paths = {folder / f"{name}.{suffix}": table for name, table in tables.items() if len(table)}
-    run.refuse_to_overwrite([*paths, *models], data)
-    _refuse_leftovers([folder / f"{name}.{suffix}" for name in tables if not len(tables[name])])
-    for path, table in paths.items():
-        write_table(table, path)
-    for path, contents in models.items():
-        with replacing(path) as draft:
-            draft.write_bytes(contents)
-    return [*paths, *models]
+    return tables
 
 
 def _dataset(run: Run, data: Path | None) -> Dataset:
@@ -62,9 +77,7 @@ def _dataset(run: Run, data: Path | None) -> Dataset:
         keys = (keys or roles | {"path": described["name"]}) | {"include": used}
     keys = keys | ({"path": data} if data else {})
     if keys.get("path") and not Path(keys["path"]).exists():
-        raise InputError(
-            f"The run's data, {keys['path']}, is not there. Say where with --data FILE."
-        )
+        raise _NoData(f"The run's data, {keys['path']}, is not there. Say where with --data FILE.")
     dataset = load_dataset(DatasetSpec(**keys))
     if set(used) <= set(dataset.X.columns):
         dataset = replace(dataset, X=dataset.X[used], unlabelled=dataset.unlabelled[used])

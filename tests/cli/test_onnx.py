@@ -16,7 +16,6 @@ from sklearn.linear_model import Ridge
 from harness import SubsetSearch
 from harness.data.encoding import TargetEncoding
 from harness.models import Booster
-from harness.runs.onnx import onnx_model
 from harness.runs.reading import read_run
 from harness.selectors import FTestSelector
 
@@ -204,7 +203,7 @@ def test_released_runs(cli, tmp_path, name):
 
 
 @pytest.mark.parametrize("form", ["large sparse", "extreme units", "no splits"])
-def test_a_search_from_python(tmp_path, monkeypatch, form):
+def test_a_search_from_python_needs_no_data(cli, tmp_path, monkeypatch, form):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(100, 5)) * (rng.random((100, 5)) < 0.5)
     y, model = X[:, 0] + X[:, 3], Ridge()
@@ -218,7 +217,10 @@ def test_a_search_from_python(tmp_path, monkeypatch, form):
     search.save(tmp_path / "run", report=False)
     frame = pd.DataFrame(X).add_prefix("x")
     expected = pd.DataFrame({"prediction": search.predict(given)})
-    assert_agrees(onnx_model(read_run(tmp_path / "run")), frame, expected)
+    done = cli("export", "run", "--onnx")
+    assert done.status == 0 and "The reduced data was not written" in done.err
+    assert_agrees(str(tmp_path / "run/export/model.onnx"), frame, expected)
+    assert cli("export", "run", "--onnx", "--data", "absent.csv").status == 2
 
 
 @pytest.mark.parametrize(

@@ -96,10 +96,8 @@ class Graph:
         )
 
     def input(self, name: str, dtype: type, description: str) -> Tensor:
-        inputs = self._model.graph.input
-        inputs.append(
-            helper.make_tensor_value_info(name, _element_type(dtype), ["rows"], description)
-        )
+        declared = helper.make_tensor_value_info(name, _element_type(dtype), ["rows"], description)
+        self._model.graph.input.append(declared)
         return Tensor(self, name)
 
     def node(self, operator: str, *operands: Any, **attributes: Any) -> Tensor:
@@ -114,11 +112,9 @@ class Graph:
     def serialised(self, outputs: Mapping[str, Output], metadata: dict[str, str]) -> bytes:
         graph = self._model.graph
         for wanted, output in outputs.items():
-            name, shape = self._free(wanted), ["rows", *output.shape]
+            name, kind = self._free(wanted), _element_type(output.dtype)
             graph.node.append(helper.make_node("Identity", [output.tensor.name], [name]))
-            graph.output.append(
-                helper.make_tensor_value_info(name, _element_type(output.dtype), shape)
-            )
+            graph.output.append(helper.make_tensor_value_info(name, kind, ["rows", *output.shape]))
         helper.set_model_props(self._model, metadata)
         return self._model.SerializeToString()
 

@@ -29,7 +29,7 @@ class Labels:
     labels: Mapping[Any, str]
 
     @classmethod
-    def of_numbers(cls, values: Tensor, labels: Mapping[float, str]) -> Self:
+    def of_numbers(cls, values: Tensor, labels: Mapping[Any, str]) -> Self:
         # NaN equals no key, and infinity has been cleared.
         return cls(values.fill_blanks(np.inf), {**labels, np.inf: ""})
 

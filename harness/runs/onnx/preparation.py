@@ -28,9 +28,8 @@ def model_matrix(features: SelectedFeatures, inputs: Inputs) -> Tensor:
     wanted = layout.columns(features.features)
     is_used, is_labelled = np.isin(places, wanted), np.zeros(len(places), bool)
     is_labelled[list(transforms.encoders_)] = True
-    blocks = [
-        _levels(transforms, inputs, at, native) for at in np.flatnonzero(is_used & is_labelled)
-    ]
+    labelled = np.flatnonzero(is_used & is_labelled).tolist()
+    blocks = [_levels(transforms, inputs, at, native) for at in labelled]
     numeric = np.flatnonzero((is_used & ~is_labelled)[transforms.numeric_])
     blocks += _numbers(features, inputs, numeric, places[transforms.numeric_])
     matrices, found = zip(*blocks, strict=True)
