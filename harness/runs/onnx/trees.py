@@ -87,10 +87,11 @@ def _sum_of_leaves(nodes: Nodes, X: Tensor) -> Tensor | np.ndarray:
     if not len(roots):
         return unsplit
     children = nodes.left[splits] + np.array([[0], [1]])
-    leaves = np.sort(children[~is_split[children]])
-    # ONNX numbers the splits and the leaves apart.
-    number = np.empty(len(is_split), np.int64)
-    number[splits], number[leaves] = np.arange(len(splits)), np.arange(len(leaves))
+    # ONNX numbers the splits and the leaves apart, but onnxruntime 1.22 takes a root for a leaf if
+    # its children have one number. Two spare leaves in front keep a root's leaf above its split.
+    used = np.sort(children[~is_split[children]])
+    leaves, number = np.append(used[:2], used), np.empty(len(is_split), np.int64)
+    number[splits], number[used] = np.arange(len(splits)), 2 + np.arange(len(used))
     found = X.apply(
         "TreeEnsemble",
         domain=ML,
