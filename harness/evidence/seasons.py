@@ -61,6 +61,6 @@ def _profile(path: History, values: np.ndarray, length: int) -> tuple[float, np.
     left = np.average(((values - profile[phase]) ** 2).sum(axis=1), weights=path.weights)
     floor = 1e-12 * np.mean(values**2) + 1e-300
     # Stein's degrees of freedom: each kept harmonic has a size and a phase.
-    freedom = 2 * np.count_nonzero(kept)
+    freedom = 2 * int(np.count_nonzero(kept))
     penalty = 2 * freedom * cells / max(1, cells - freedom - 1)
     return cells * np.log(left + floor) + penalty, profile
