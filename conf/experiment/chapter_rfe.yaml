@@ -7,6 +7,7 @@ defaults:
 
 dataset:
   target: MedHouseVal
+  time: null  # the file runs from district to district, and the chapter shuffles it
 selector:
   k: 3
 search:

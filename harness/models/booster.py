@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from harness.data.columns import blocks
+from harness.data.target import Target
 from harness.errors import require_number, require_one_of, require_share
 from harness.models.learner import HeldOut, Learner, Training, dense
 from harness.models.losses import Loss, loss_for_trees
@@ -91,7 +92,7 @@ class Booster(Learner):
         # A second model, on all the rows, is not worth its cost where few are held out.
         full = [target.row_weights] * (rows <= _LARGE)
         weights = [np.array([each.training_weights, *full]) for each in held]
-        rules, outcome = self._rules(rows, width), loss.outcome(target)
+        rules, outcome = self._rules(target, width), loss.outcome(target)
         models = [
             Boosting(data, np.arange(width), loss, outcome, own, rules, seed + at)
             for at, own in enumerate(weights or [np.array([target.row_weights])])
@@ -118,18 +119,23 @@ class Booster(Learner):
         own = np.where(trees.column < 0, -1, self.columns_.searchsorted(trees.column))
         self.trees_ = trees._replace(column=own.astype(np.int32), values=trees.values / len(models))
 
-    def _rules(self, rows: int, width: int) -> "Rules":
+    def _rules(self, target: Target, width: int) -> "Rules":
         from harness.models.boosting_rounds import Rules
 
+        rows, evenness = len(target.values), 1.0
+        if target.n_classes > 1:
+            # Uneven classes say as much as this share of rows of even ones, by their Gini impurity.
+            shares = np.bincount(target.values) / rows
+            evenness = float(1 - shares @ shares) / (1 - 1 / target.n_classes)
         return Rules(
             _given(self.learning_rate, 0.07 if self.early_stopping else 0.1),
-            int(_given(self.max_leaf_nodes, np.clip(rows**0.5 / 2, 4, 63))),
+            int(_given(self.max_leaf_nodes, np.clip((evenness * rows) ** 0.5, 4, 63))),
             int(self.max_depth or rows),
             _given(self.min_samples_leaf, np.clip(rows**0.5 / 10, 2, 20)),
             float(self.l2_regularization),
             _given(self.subsample, min(0.7, _LARGE / 2 / rows)),
             # A few columns are all tried, or no tree would see how they interact.
-            max(float(self.max_features), min(1.0, 4 / max(1, width))),
+            max(float(self.max_features), min(1.0, 10 / max(1, width))),
             0.0,
         )
 

@@ -129,7 +129,7 @@ class Boosting:
             data = Binned(*(each[columns] for each in data))
         chosen = (first + np.arange(min(outputs, len(pulls)))) % len(pulls)
         leaf = self._rules.min_leaf
-        return sum(stump_gains(data, pulls[at], curvatures[at], rows, leaf) for at in chosen)
+        return np.sum([stump_gains(data, pulls[i], curvatures[i], rows, leaf) for i in chosen], 0)
 
     def _widths(self) -> np.ndarray:
         pairs = zip(self._weights, self.scores, strict=True)

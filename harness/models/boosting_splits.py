@@ -6,7 +6,7 @@ running sums, one position for each possible split: a sibling is then one subtra
 search one vectorised loop. Indices are unsigned because Numba checks signed ones for wrap-around.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import float32, int32, int64, uint64
@@ -16,7 +16,11 @@ from harness.jit import njit
 NUMERIC, WITH_BLANKS, CATEGORICAL = range(3)
 
 # Called from kernels only. Those that allocate nothing need not count references to their arrays.
-_OPTIONS = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
 inner = njit(**_OPTIONS, cache=False, _nrt=False)
 allocating = njit(**_OPTIONS, cache=False)
 

@@ -134,7 +134,7 @@ def problem_of(data: Data, fold: Fold, memo: dict[str, Any], **more: Any) -> Pro
     return Problem.of(
         ready.transforms,
         ready.train,
-        lambda: data.columns.take(rows),
+        lambda some: data.columns.take(rows if some is None else rows[some]),
         keep=ready.layout.mask_of(data.keep),
         target=data.target.take(rows),
         rows=data.rows.take(rows),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import compress
 from typing import Any, TypeVar
 
@@ -51,7 +51,7 @@ class Problem:
     seed: int
     load_scaled: Callable[[], Any]
     load_observed: Callable[[], Any]
-    load_native: Callable[[], Any]
+    load_native: Callable[[np.ndarray | None], Any]  # of these rows, or of all
     memo: dict[str, Any] = field(default_factory=dict)
     key: str = ""
     progress: Callable[[float], None] = _unheard
@@ -63,7 +63,7 @@ class Problem:
         cls,
         transforms: Transforms,
         matrix: Any,
-        load_columns: Callable[[], Columns],
+        load_columns: Callable[[np.ndarray | None], Columns],
         *,
         keep: np.ndarray,
         target: Target,
@@ -77,7 +77,7 @@ class Problem:
         layout = transforms.layout_
 
         def observed() -> Any:
-            values = transforms.observed(load_columns())
+            values = transforms.observed(load_columns(None))
             if layout.is_encoding.any():
                 # Only the fitted matrix has these rows' encodings out of fold.
                 values[:, layout.is_encoding] = matrix[:, layout.is_encoding]
@@ -93,7 +93,7 @@ class Problem:
             seed=seed,
             load_scaled=lambda: matrix,
             load_observed=observed,
-            load_native=lambda: transforms.native(load_columns()),
+            load_native=lambda rows: transforms.native(load_columns(rows)),
             memo={} if memo is None else memo,
             progress=progress,
             is_sparse=transforms.is_sparse_,
@@ -103,7 +103,11 @@ class Problem:
     @cached_property
     def native(self) -> Any:
         """A column for each raw or derived one: own units, NaN for blanks, numbered levels."""
-        return self.load_native()
+        return self.load_native(None)
+
+    def native_of(self, rows: np.ndarray | None) -> Any:
+        """A sample of a large table's rows, without building the matrix of all."""
+        return self.native if rows is None else self.load_native(rows)
 
     @cached_property
     def scaled(self) -> Any:
@@ -190,8 +194,8 @@ class Problem:
         key = digest(self.key, features, is_sparse)
         if self.scratch.get("taken", self).key != key:
 
-            def narrowed(view: str, layout: Layout) -> Any:
-                matrix, columns = getattr(self, view), layout.columns(features)
+            def narrowed(matrix: Any, layout: Layout) -> Any:
+                columns = layout.columns(features)
                 return matrix[:, columns] if is_sparse else take_columns(matrix, columns)
 
             self.scratch["taken"] = replace(
@@ -199,9 +203,9 @@ class Problem:
                 layout=self.layout.take(features),
                 native_layout=self.native_layout.take(features),
                 keep=self.keep[features],
-                load_scaled=partial(narrowed, "scaled", self.layout),
-                load_observed=partial(narrowed, "observed", self.layout),
-                load_native=partial(narrowed, "native", self.native_layout),
+                load_scaled=lambda: narrowed(self.scaled, self.layout),
+                load_observed=lambda: narrowed(self.observed, self.layout),
+                load_native=lambda rows: narrowed(self.native_of(rows), self.native_layout),
                 is_sparse=is_sparse,
                 key=key,
             )
@@ -219,7 +223,7 @@ class Problem:
             rows=self.rows.take(rows),
             load_scaled=lambda: scaled,
             load_observed=lambda: take_rows(self.observed, rows),
-            load_native=lambda: take_rows(self.native, rows),
+            load_native=lambda some: self.native_of(rows if some is None else rows[some]),
             memo={},
             progress=_unheard,
         )
@@ -253,6 +257,6 @@ class Problem:
             self,
             load_scaled=lambda: self.scaled,
             load_observed=lambda: self.observed,
-            load_native=lambda: self.native,
+            load_native=self.native_of,
             **changes,
         )

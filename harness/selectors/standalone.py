@@ -82,7 +82,7 @@ def standalone_problem(
     problem = Problem.of(
         transforms,
         matrix,
-        lambda: columns,
+        lambda rows: columns if rows is None else columns.take(rows),
         keep=np.zeros(len(transforms.layout_), bool),
         target=target,
         rows=rows,

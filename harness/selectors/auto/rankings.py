@@ -18,7 +18,7 @@ def marginal_gains(sample: Sample) -> np.ndarray:
     model = sample.boosting(
         np.flatnonzero(problem.keep), sample.rules(rate=0.3, leaves=8, share=1.0, min_gain=4.0)
     )
-    model.advance(12 * problem.keep.any())
+    model.advance(12 if problem.keep.any() else 0)
     gains = model.stump_gains(np.arange(len(sample.data.sizes)), outputs=12)
     return problem.native_layout.total(gains)
 
@@ -31,7 +31,7 @@ def elimination_order(
     A split counts for what it gains beyond luck, which is larger among many values. `pinned`
     features stay until few enough are left for the trees to see how they interact.
     """
-    problem, gone = sample.problem, []
+    problem, gone = sample.problem, list[np.ndarray]()
     kept, evidence = np.flatnonzero(problem.keep), np.zeros(len(problem))
     rules = sample.rules(rate=0.15, leaves=12, share=0.7, min_gain=4.0)
     while len(features) > 1:

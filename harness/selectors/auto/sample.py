@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from harness.data.columns import take_rows
 from harness.data.folds import Rows
 from harness.data.target import Survival, Target
 from harness.models.boosting import Binning, Boosting
@@ -30,8 +29,8 @@ class Sample:
 
     @classmethod
     def of(cls, problem: Problem, most: int, seed: int) -> "Sample":
-        chosen, X = _drawn(problem.target, most, seed), problem.native
-        X = X if len(chosen) == X.shape[0] else take_rows(X, chosen)
+        chosen = _drawn(problem.target, most, seed)
+        X = problem.native_of(chosen if len(problem.target.values) > most else None)
         bins = int(min(_BINS, len(chosen) ** 0.5 + 4))
         data = Binning.of(X, problem.native_layout.is_indicator, bins)[1]
         return cls(problem, chosen, data, _normalised(problem.target.take(chosen)), seed)
