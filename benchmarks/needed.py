@@ -16,11 +16,12 @@ from harness.data.columns import Columns
 from harness.data.prepare import Transforms
 from harness.data.target import Target
 from harness.needed import FDR, Needed, find_needed
+from harness.selectors import BorutaSelector
 
 ROWS = 1000
 ARENA = ("ames", "attrition", "churn", "coil2000", "cpu_act", "music", "satimage", "spambase")
 # The peers take numbers only, and assume independent rows.
-PEER_TABLES = ("coil2000", "cpu_act", "music", "satimage", "spambase")
+PEER_TABLES = ("coil2000", "cpu_act", "satimage", "spambase")
 Peer = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
@@ -110,9 +111,8 @@ def _knockoffs(X: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def _boruta(X: np.ndarray, y: np.ndarray) -> np.ndarray:
-    from harness.selectors import BorutaSelector
-
-    return BorutaSelector(task="regression").fit(X, y).get_support(indices=True)
+    selector = BorutaSelector(task="regression", n_estimators=30, max_rounds=20)
+    return selector.fit(X, y).get_support(indices=True)
 
 
 PEERS: dict[str, Peer] = {"ipss": _ipss, "knockoffs": _knockoffs, "Boruta": _boruta}

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import ndtri
 
+from harness.data import encoding
 from harness.data.folds import Rows
 from harness.data.target import Counts, Survival, Target
 from harness.needed.similarity import quantiles, unit_length
@@ -103,10 +104,7 @@ class Sample:
         if isinstance(target, Survival):
             return [_linearised(target, np.zeros(len(values)) if self.risk is None else self.risk)]
         if target.n_classes:
-            classes, counts = np.unique(values, return_counts=True)
-            common = classes[np.argsort(-counts, kind="stable")]
-            common = common[: _MAX_CLASSES if len(common) > 2 else 1]
-            return [(values == common[:, None]).astype(float)]
+            return [encoding.responses(target, _MAX_CLASSES)]
         scaled = values[None] / (np.abs(values).max() or 1.0)
         if isinstance(target, Counts) and target.exposure is not None:
             # The rank of a rate depends on its exposure, even where its mean does not.
