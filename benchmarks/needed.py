@@ -142,21 +142,23 @@ def beside_peers(seeds: int) -> None:
 def on_hiv(_: int) -> None:
     """Rhee et al.'s mutations, against positions known from a separate study of treatment."""
     known = json.loads((real_data() / "hiv/known_positions.json").read_text("utf-8"))
-    print_header("drugs", "known positions", "others")
+    print_header("drugs", "known positions", "others", "known, by every member", "others")
     counts = []
     for family, positions in known.items():
         table = pd.read_csv(real_data() / f"hiv/{family}.csv.gz")
-        mutations, own = table.filter(regex=r"^P\d+\."), np.zeros(2, int)
+        mutations, own = table.filter(regex=r"^P\d+\."), np.zeros((2, 2), int)
         for drug in table.filter(like="log_"):
             X, y = mutations[table[drug].notna()], table[drug].dropna()
             X = X.loc[:, X.sum() >= 3].reset_index(drop=True)
             clusters = ours(Table(X), Target.of(y, "regression"), 0.05).clusters(0.05)
-            # A cluster is one discovery, so it counts as its leading member alone.
-            found = {int(X.columns[each[0]][1:].partition(".")[0]) for each in clusters}
-            own += len(found & set(positions)), len(found - set(positions))
-        print_row([family, *own])
+            at = np.array([int(name[1:].partition(".")[0]) for name in X])
+            # A cluster is one discovery, so the first count takes its leading member alone.
+            for row, members in enumerate((slice(1), slice(None))):
+                found = {position for each in clusters for position in at[each[members]]}
+                own[row] += len(found & set(positions)), len(found - set(positions))
+        print_row([family, *own.flat])
         counts.append(own)
-    print_row(["all", *np.sum(counts, axis=0)])
+    print_row(["all", *np.sum(counts, axis=0).flat])
 
 
 def speed(_: int) -> None:
