@@ -63,9 +63,10 @@ def launch(arguments: list[str]) -> int:
     Plugins.instance().register(UserConfigFirst)
     suffix = secrets.token_hex(3)
     OmegaConf.register_new_resolver("unique", lambda: suffix, replace=True)
-    OmegaConf.register_new_resolver(
-        "begin_sweep", lambda: lambda folder: session.begin_sweep(folder), replace=True
-    )
+    # Hydra builds its callbacks from the config, so that is how the watcher gets this. Printing
+    # a resolved config starts nothing, and cannot show a function.
+    on_start = None if "--resolve" in arguments else lambda folder: session.begin_sweep(folder)
+    OmegaConf.register_new_resolver("begin_sweep", lambda: on_start, replace=True)
     os.environ["HYDRA_FULL_ERROR"] = "1"
     if sys.version_info >= (3, 14):
         # argparse now inspects help texts, and rejects the lazy one that Hydra 1.3 gives it.

@@ -1,7 +1,7 @@
 """predictions.parquet, written and read."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -11,13 +11,15 @@ from harness.data.target import Amounts, Counts, Survival, Target
 from harness.evidence.metrics import decisions
 from harness.evidence.resampling import ScoredRows
 from harness.search.compact import compacted, expanded
-from harness.search.findings import Findings
+
+if TYPE_CHECKING:  # Reading a run need not load the selectors.
+    from harness.search.findings import Findings
 
 MAX_CLASSES_IN_FULL = 30
 _KINDS = {"counts": Counts, "amounts": Amounts}
 
 
-def predictions_table(findings: Findings) -> pd.DataFrame:
+def predictions_table(findings: "Findings") -> pd.DataFrame:
     rows, target = findings.rows, findings.rows.target
     columns = {
         "row": findings.index,

@@ -1,6 +1,7 @@
 """What a run folder holds, and the older ones as they are read today."""
 
 import json
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -61,3 +62,22 @@ def test_a_sweep_whose_reader_has_gone_still_writes_its_pages(spawn, on_plant, t
     for job in "01":
         assert f'href="{job}/report.html"' in page
         assert (tmp_path / "sweep" / job / "report.html").exists()
+
+
+@pytest.mark.parametrize("name", ["auto", "boosting_classes"])
+def test_a_saved_format_2_folder_opens_whole(cli, tmp_path, name):
+    """Once they are released, never write these folders again."""
+    run, tables = (
+        shutil.copytree(HERE / "format_2_runs" / name, tmp_path / "run"),
+        HERE / "format_1_runs",
+    )
+    result = json.loads((run / "result.json").read_text("utf-8"))
+    assert cli("predict", run, tables / "new.csv").status == 0
+    pd.testing.assert_frame_equal(
+        pd.read_csv(tmp_path / "predictions.csv"), pd.read_csv(run / "expected_predictions.csv")
+    )
+    assert cli("export", run, "--data", tables / "plant.csv", "--tables").status == 0
+    assert cli("report", run).status == 0
+    assert result["selected"][0] in (run / "report.html").read_text("utf-8")
+    (group,) = json.loads(cli("compare", run, "--json").out)["groups"]
+    assert group["winner"]["score"] == pytest.approx(result["score"])

@@ -186,6 +186,7 @@ def test_any_estimator_by_its_target(cli):
 
 def test_hydras_own_flags_work(cli, tmp_path):
     assert "RFESelector" in cli("--cfg", "job", "selector=rfe").out
+    assert "SweepWatcher" in cli("--cfg", "all", "--resolve").out
     assert cli("selector=f_test", "hydra.run.dir=a b/(é)").run == tmp_path / "a b" / "(é)"
 
 
