@@ -58,9 +58,8 @@ def forecasts(metric: Metric, target: Target, rows: Rows, split: Split) -> dict[
         }
         if rows.entity is not None:
             found["own_level"] = past.forecast(window=len(values))
-            found["shared_trend"] = means.forecast(len(values), slope=True, own_slope=False)
-            if median:
-                found["own_mean"] = means.forecast(window=len(values))
+            found["own_mean"] = means.forecast(len(values), steady=True)
+            found["shared_trend"] = means.forecast(len(values), slope=True, steady=True)
             found["own_season"] = scaled.forecast(window=len(values), season=True)
     return {name: _as_predictions(each, metric, known) for name, each in found.items()}
 
@@ -84,9 +83,12 @@ class _Past:
         window: int | None = None,
         slope: bool = False,
         season: bool = False,
-        own_slope: bool = True,
+        steady: bool = False,
     ) -> np.ndarray:
-        """From the last `window` periods; by default as many as foretold the past best."""
+        """From the last `window` periods; by default as many as foretold the past best.
+
+        If `steady`, an entity's offset is one fixed level, with no window or slope of its own.
+        """
         period = self._period(self.split.test)
         path, predicted = self.path, np.zeros((len(period), self.values.shape[1]))
         if season:
@@ -95,9 +97,10 @@ class _Past:
         predicted += _extended(path, np.zeros_like(period), period, window, slope, shrink=False)
         if self.rows.entity is not None:
             entity = self.rows.entity[self.split.test]
-            predicted += _extended(
-                self._offsets, entity, period, window, slope and own_slope, window != 1
-            )
+            if steady:
+                predicted += self._offsets.steady_level()[entity]
+            else:
+                predicted += _extended(self._offsets, entity, period, window, slope, window != 1)
         if not self.logs:
             return predicted
         # Growth is followed as far again as it has come, and Duan's smearing restores a mean.

@@ -75,6 +75,12 @@ class History:
             return levels
         return self._shrunk(levels, np.bincount(series, weights, self.n_series))
 
+    def steady_level(self) -> np.ndarray:
+        """Each series' shrunk mean, where noise may persist: it is measured between two halves."""
+        half = 2 * self._position // self.lengths[self.series]
+        halves = History.of(self.series, half, self.values, self.weights, self.n_series, False)
+        return halves.level(shrink=True)
+
     def slope(self, shrink: bool = False) -> np.ndarray:
         """Each series' slope for one period, by weighted least squares."""
         mean = centres(self.period[:, None], self.weights, self.series, self.n_series)
