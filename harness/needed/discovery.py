@@ -70,8 +70,8 @@ def find_needed(
     p_values[free], q_values[free], hypotheses = 1.0, 1.0, len(free)
     if len(free) and min(sample.n_units, sample.freedom) >= _MIN_UNITS:
         few = Sample.of(target, rows, seed, affordable_rows(len(layout.owner), MAX_ROWS))
-        kept = screened(X, layout, kept, kept[:0], few)
-        pool = screened(X, layout, free, kept, few)
+        kept = screened(X, layout, kept, kept[:0], sample, few)
+        pool = screened(X, layout, free, kept, sample, few)
         tree, features = Tree.of(Spans.of(X, layout, pool, sample.rows)), np.append(pool, kept)
         hypotheses += len(tree.members) - len(pool)
         model = working_model(X, layout, features, keep, sample)

@@ -16,15 +16,18 @@ _MAX_PAIRED_ROWS = 3000
 
 
 def screened(
-    X: Any, layout: Layout, features: np.ndarray, given: np.ndarray, sample: Sample
+    X: Any, layout: Layout, features: np.ndarray, given: np.ndarray, sample: Sample, few: Sample
 ) -> np.ndarray:
-    """All `features` if they fit; else those that follow the target best, beside the `given`."""
+    """All `features` if they fit; else those that follow the target best, beside the `given`.
+
+    The model will use the rows of `sample`, and the ranking uses those of `few`.
+    """
     if len(features) <= _MAX_TERMS and _sizes(X, layout, features, sample).sum() <= _MAX_TERMS:
         return features
-    responses = _responses(X, layout, given, sample)
-    p_values = _alone(X, layout, features, responses, sample)
+    responses = _responses(X, layout, given, few)
+    p_values = _alone(X, layout, features, responses, few)
     order = np.argsort(p_values, kind="stable")[:_MAX_TERMS]
-    paired = _in_pairs(X, layout, features[order], responses, sample)
+    paired = _in_pairs(X, layout, features[order], responses, few)
     best = features[order[np.argsort(np.minimum(p_values[order], paired), kind="stable")]]
     count = np.searchsorted(np.cumsum(_sizes(X, layout, best, sample)), _MAX_TERMS, "right")
     return np.sort(best[: max(1, count)])

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import orth
 
+from harness.data.columns import blocks
 from harness.data.layout import Layout
 
 # Features this similar are interchangeable.
@@ -83,7 +84,9 @@ class Spans:
     def of(cls, X: Any, layout: Layout, features: np.ndarray, rows: np.ndarray) -> Self:
         part = layout.take(features)
         values = cells(X, rows, layout.columns(features))
-        ranks = unit_length(quantiles(values)[0] - 0.5)
+        ranks = np.empty_like(values)
+        for block in blocks(*values.shape):
+            ranks[block] = unit_length(quantiles(values[block])[0] - 0.5)
         freedom = np.ones(len(part))
         if len(ranks) == len(part) and not part.is_indicator.any():
             return cls(ranks, part.starts, freedom)

@@ -136,8 +136,12 @@ def _main_terms(
     """The responses and then the terms of single columns; the column of each; whether it leads."""
     numeric = np.flatnonzero(~has_levels)
     pieces = [(responses, np.full(len(responses), -1), False)]
-    for vectors, exists, leads in _numeric_terms(values[numeric]):
-        pieces.append((vectors[exists], numeric[exists], leads))
+    by_block = (
+        [(v[exists], some[exists], leads) for v, exists, leads in _numeric_terms(values[some])]
+        for some in (numeric[block] for block in blocks(len(numeric), values.shape[1]))
+    )
+    # Kind by kind, so that all lines come before any curve.
+    pieces += [piece for kind in zip(*by_block, strict=True) for piece in kind]
     for column in np.flatnonzero(has_levels):
         levels = level_indicators(values[column])
         common, rare = np.split(levels[:1] if len(levels) == 2 else levels, [_MAX_FACTOR_LEVELS])
@@ -156,8 +160,6 @@ def _numeric_terms(values: np.ndarray) -> list[tuple[np.ndarray, np.ndarray, boo
     Curves are cosines of the quantile: nearly a smoothing spline's own basis, with no knots to
     place, and unmoved by outliers. The line and the parabola are in the column's own units.
     """
-    if not len(values):
-        return []
     is_blank = np.isnan(values)
     by_rank, by_value = quantiles(values)
     distinct = np.rint(0.5 / by_value.min(axis=1))
