@@ -43,7 +43,7 @@ WRITERS = {
 
 @pytest.mark.parametrize("kind", WRITERS)
 def test_the_same_table_as_from_csv(load, houses, tmp_path, kind):
-    frame = houses.assign(built=pd.to_datetime(np.arange(40) * 17 % 40, unit="D"))
+    frame = houses.assign(built=pd.to_datetime(np.arange(40) * 17 % 40, unit="D").as_unit("us"))
     WRITERS[kind](frame, tmp_path / "table")
     data, plain = load(tmp_path / "table"), load(frame)
     assert data.reading["format"] == kind
