@@ -51,7 +51,7 @@ def test_logistic_on_separable_classes(classes, alpha, unit):
 def test_ridge_on_many_subsets(alpha, shape):
     X, y = table(shape[0] + 10, shape[1])
     subsets = [np.arange(shape[1]), np.array([1]), np.array([0, 1, shape[1] - 1]), np.arange(2, 9)]
-    model = Ridge(alpha, solver="svd") if alpha else LinearRegression(tol=1e-12)
+    model = Ridge(alpha, solver="svd") if alpha else LinearRegression()
     found = predict_all([(model, each) for each in subsets], X[10:], Target(y[10:]), X[:10], 0)
     for columns, predictions in zip(subsets, found, strict=True):
         expected = model.fit(X[10:, columns], y[10:]).predict(X[:10, columns])

@@ -16,6 +16,8 @@ def exact_elastic_net(classes, rows, alpha, l1_ratio):
     if not classes:
         return ElasticNet(alpha, l1_ratio=l1_ratio, tol=1e-12, max_iter=100_000)
     model = LogisticRegression(l1_ratio=l1_ratio, solver="saga", tol=1e-9, max_iter=100_000)
+    if getattr(model, "penalty", None) == "l2":  # before scikit-learn 1.8
+        model.set_params(penalty="elasticnet")
     strength = {"alpha": alpha * rows} if hasattr(model, "alpha") else {"C": 1 / (alpha * rows)}
     return model.set_params(random_state=0, **strength)
 
