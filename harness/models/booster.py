@@ -28,7 +28,8 @@ class Booster(Learner):
         The most trees; with several classes, for each. "auto" is 1,000 under early stopping, and
         100 without.
     learning_rate : float or "auto"
-        "auto" is 0.1; under early stopping it rises from 0.08 to 0.21 while the loss keeps falling.
+        "auto" is 0.1; under early stopping it rises from 0.08 to 0.21 while the loss keeps falling,
+        and the trees go from a few random thresholds of each number to all of them.
     max_leaf_nodes, min_samples_leaf, max_bins : int or "auto"
         "auto" grows with the number of rows.
     max_depth : int or None
@@ -102,10 +103,9 @@ class Booster(Learner):
         curve = [sum(h.total(m.scores[0]) for h, m in zip(held, models, strict=False))]
         while left and not (held and _has_stalled(curve)):
             count = min(left, _RUN if held else 2 * _RUN, 4 * len(curve))
-            # A loss that is still falling after many runs has little noise, and bears longer steps.
-            haste = min(3.0, 1 + len(curve) / 8) if held and self.learning_rate == "auto" else 1.0
+            is_paced = held and self.learning_rate == "auto"
             for model in models:
-                model.advance(count, haste)
+                model.advance(count, _paced(rules, len(curve)) if is_paced else rules)
             left -= count
             curve.append(sum(h.total(m.scores[0]) for h, m in zip(held, models, strict=False)))
         runs = max(1, int(np.argmin(curve))) if held else len(curve)
@@ -172,6 +172,12 @@ class Booster(Learner):
 
 def _given(value: Any, automatic: float) -> float:
     return float(automatic if value == "auto" else value)
+
+
+def _paced(rules: "Rules", run: int) -> "Rules":
+    """A loss that keeps falling has little noise, and bears longer steps and finer thresholds."""
+    rate, cuts = rules.learning_rate * min(3.0, 1 + run / 8), 2 ** min(1 + run / 4, 10)
+    return rules._replace(learning_rate=rate, cuts=int(cuts))
 
 
 def _has_stalled(curve: list[float]) -> bool:

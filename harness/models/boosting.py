@@ -89,11 +89,11 @@ class Boosting:
         self._trained = np.flatnonzero(weights[0]).astype(np.uint32)
         self.runs: list[Trees] = []
 
-    def advance(self, count: int, haste: float = 1.0) -> None:
-        """Grow `count` trees, at `haste` times the learning rate."""
-        rules = self._rules._replace(learning_rate=haste * self._rules.learning_rate)
+    def advance(self, count: int, rules: Rules | None = None) -> None:
+        """Grow `count` trees, under other `rules` if those are given."""
+        rules = rules or self._rules
         columns = self._columns if len(self._columns) <= WORKING_SET else self._working_set()
-        data, shape = self._data, (count, 2 * self._rules.max_leaves - 1)
+        data, shape = self._data, (count, 2 * rules.max_leaves - 1)
         levels = data.sizes[columns][data.kinds[columns] == CATEGORICAL].max(initial=0)
         trees = Trees(
             np.full(shape, -1, np.int32),
@@ -104,7 +104,7 @@ class Boosting:
             np.zeros(shape, np.float32),
             np.zeros(shape, np.float32),
             np.zeros((*shape, len(self._loss.start)), np.float32),
-            np.empty(count * self._rules.max_leaves * levels, np.uint8),
+            np.empty(count * rules.max_leaves * levels, np.uint8),
         )
         models = self._trained, self._weights, self.scores, self._widths()
         used = boost(data, columns, self._outcome, *models, rules, self._state, trees)

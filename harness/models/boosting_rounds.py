@@ -26,6 +26,7 @@ from harness.models.losses import ABSOLUTE, SQUARED
 _FIXED_POINT = 2.0**29
 # Where curvature vanishes, as it does for a rare class, a Newton step has no bound.
 _MAX_STEP = 3.0
+_MANY_BINS = 32
 
 
 class Rules(NamedTuple):
@@ -37,6 +38,7 @@ class Rules(NamedTuple):
     row_share: float
     column_share: float
     min_gain: float  # in units of the gain that one split of pure noise is expected to give
+    cuts: int = 1 << 20  # a tree tries about this many of a number's thresholds
 
 
 @inner
@@ -237,6 +239,7 @@ def _grow(
     lay_out(data, search, count)
     totals[0], ends[0] = _sum_up(data, search, count, rows, cells, spare_cells), len(rows)
     order_levels(data, search, count, totals[0], noise)
+    _thin_out(data, search, count, rules.cuts, _next(uint64(totals[0] + tree)))
     accumulate(data, search, count, sums[0])
     splits, nodes = search.offsets[count], 1
     while nodes + 2 < size:
@@ -274,6 +277,21 @@ def _grow(
             for at in range(uint64(splits)):
                 parent[at] -= own[at]
     return used
+
+
+@inner
+def _thin_out(data: Binned, search: Search, count: int, cuts: int, seed: int) -> None:
+    """Bar all but about `cuts` evenly spaced thresholds of each number that has many values.
+
+    Each tree draws its own, so together they follow a slope more smoothly than the best would.
+    """
+    for at in range(count):
+        size, seed = data.sizes[search.columns[at]], _next(seed)
+        if size >= max(_MANY_BINS, 2 * cuts) and data.kinds[search.columns[at]] != CATEGORICAL:
+            stride = size // cuts
+            phase = int64(seed >> uint64(40)) % stride
+            for split in range(search.offsets[at], search.offsets[at + 1]):
+                search.handicap[split] = 0.0 if split % stride == phase else np.inf
 
 
 @inner
