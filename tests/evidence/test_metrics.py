@@ -44,6 +44,8 @@ def scored_elsewhere(name, target, predicted):
         return concordance_by_pairs(y, predicted, target.event)
     if name in OF_VALUES:
         return OF_VALUES[name](y, predicted)
+    if name == "brier" and target.n_classes > 2:
+        return sum(reference.brier_score_loss(y == c, each) for c, each in enumerate(predicted.T))
     if name in OF_PROBABILITIES:
         return OF_PROBABILITIES[name](y, predicted[:, 1] if target.n_classes == 2 else predicted)
     labels = predicted.argmax(axis=1)
@@ -134,8 +136,9 @@ def test_every_named_scorer_equals_scikit_learn_or_is_refused_as_there(name):
         with pytest.raises(InputError, match="cannot score"):
             metric_for(name, Target.of(y))
     else:
-        ours = metric_for(name, Target.of(y)).score(Tally(Target.of(y)), predicted)
-        assert ours == pytest.approx(scorer(model, X, y))
+        metric = metric_for(name, Target.of(y))
+        assert metric.sign == 1
+        assert metric.score(Tally(Target.of(y)), predicted) == pytest.approx(scorer(model, X, y))
 
 
 def test_a_named_scorer_takes_the_positive_class():

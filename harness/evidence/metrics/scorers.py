@@ -81,10 +81,12 @@ class Scorer(Metric):
             self._value(probe, truth if classes else -2 - np.abs(truth))
         except ValueError:
             self._above_zero = True
-        perfect, shuffled = self._value(probe, truth), self._value(probe, rng.permutation(truth))
-        if not abs(perfect - shuffled) > 0:
+        # With one error in each class, since a ratio to the errors is undefined without any.
+        good = self._value(probe, np.roll(truth, 1, axis=0) if classes else truth)
+        shuffled = self._value(probe, rng.permutation(truth))
+        if not abs(good - shuffled) > 0:
             raise ValueError("it scores right and wrong predictions alike")
-        self.sign = -1 if perfect < shuffled else 1
+        self.sign = -1 if good < shuffled else 1
         self._call(probe, replay := self._replay(noisy))
         self.judges_labels = bool(classes) and replay.asked == {"predict"}
         # Shrinking keeps the order of the predictions and nothing else.
@@ -96,7 +98,7 @@ class Scorer(Metric):
         if self.judges_labels:
             # Recall is perfect if one class is always decided, so tuning would ruin the model.
             best = self._constant_scores(probe, np.eye(classes)[: self.max_units]).max()
-            self.tunes_decision = bool(best < self.sign * perfect)
+            self.tunes_decision = bool(best < self.sign * self._value(probe, truth))
         if not classes:
             by_median, by_mean = self._constant_scores(probe, [np.median(truth), middle])
             self.loss = "poisson" if self._above_zero else "squared"
