@@ -113,8 +113,8 @@ def test_booster_classifies_as_well_as_histogram_boosting(classes):
 
 
 def test_booster_fits_counts_and_survival():
-    rng, X, _ = table(4000)
-    score, seen, new = X[:, 0] ** 2 / 4 - np.abs(X[:, 2]), slice(2000), slice(2000, None)
+    rng, X, _ = table(10_000)
+    score, seen, new = X[:, 0] ** 2 / 4 - np.abs(X[:, 2]), slice(5000), slice(5000, None)
     y = rng.poisson(np.exp(score))
     ours = Booster(loss="poisson", task="regression", random_state=0).fit(X[seen], y[seen])
     peer = HistGradientBoostingRegressor(loss="poisson", max_iter=40).fit(X[seen], y[seen])
