@@ -37,7 +37,7 @@ def binned(X: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """Rows x columns, each row contiguous: a tree's node reads many columns of few rows."""
     bins = np.empty(X.shape, np.uint8)
     for rows in blocks(len(X), X.shape[1]):
-        _fill_bins(np.array(X[rows].T, dtype=float, order="C"), edges, bins[rows])
+        _fill_bins(np.array(X[rows].T, dtype=float, order="C"), edges, 0, bins[rows].T)
     return bins
 
 
@@ -45,7 +45,7 @@ def bin_numbers(X: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """Columns x rows, each column contiguous: 0 for NaN, and from 1 for the ordered bins."""
     bins = np.empty(X.shape[::-1], np.uint16)
     for block in blocks(X.shape[1], len(X)):
-        _fill_numbers(np.array(X[:, block].T, dtype=float, order="C"), edges[block], bins[block])
+        _fill_bins(np.array(X[:, block].T, dtype=float, order="C"), edges[block], 1, bins[block])
     return bins
 
 
@@ -111,30 +111,22 @@ def _capped_shares(sizes: np.ndarray, bins: int) -> np.ndarray:
     return sizes / sizes.sum()
 
 
-@njit(forceinline=True, cache=False)
-def _bin_of(value: float, upper: np.ndarray, bins: int) -> np.uint64:
-    """A binary search without branches, among a power of two of `bins`."""
-    low, half = np.uint64(0), np.uint64(bins >> 1)
-    while half:
-        low += half * np.uint64(value > upper[low + half - np.uint64(1)])
-        half >>= np.uint64(1)
-    return low
-
-
 @njit
-def _fill_bins(columns: np.ndarray, edges: np.ndarray, bins: np.ndarray) -> None:
-    for column in range(len(columns)):
-        upper = edges[column]
-        for row in range(columns.shape[1]):
-            bins[row, column] = _bin_of(columns[column, row], upper, BINS)
+def _fill_bins(columns: np.ndarray, edges: np.ndarray, first: int, bins: np.ndarray) -> None:
+    """Bins count from `first`, and NaN gets 0.
 
-
-@njit
-def _fill_numbers(columns: np.ndarray, edges: np.ndarray, bins: np.ndarray) -> None:
+    A binary search without branches, in which all the rows take each step together.
+    """
+    low = np.empty(columns.shape[1], np.uint32)
     for column in range(len(columns)):
-        upper, used = edges[column], 1
-        while upper[used - 1] < np.inf:
-            used *= 2
-        for row in range(columns.shape[1]):
-            value = columns[column, row]
-            bins[column, row] = _bin_of(value, upper, used) + np.uint64(value == value)
+        upper, values, size = edges[column], columns[column], 1
+        while upper[size - 1] < np.inf:
+            size *= 2
+        for row in range(len(low)):
+            low[row] = 0
+        while size := size // 2:
+            half, last = np.uint32(size), np.uint32(size - 1)
+            for row in range(len(low)):
+                low[row] += half * np.uint32(values[row] > upper[np.uint32(low[row] + last)])
+        for row in range(len(low)):
+            bins[column, row] = low[row] + first * (values[row] == values[row])

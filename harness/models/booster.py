@@ -176,7 +176,7 @@ def _given(value: Any, automatic: float) -> float:
 
 def _paced(rules: "Rules", run: int) -> "Rules":
     """A loss that keeps falling has little noise, and bears longer steps and finer thresholds."""
-    rate, cuts = rules.learning_rate * min(3.0, 1 + run / 8), 2 ** min(1 + run / 4, 10)
+    rate, cuts = rules.learning_rate * min(3.0, 1 + run / 8), 2 ** min(2 + run / 8, 10)
     return rules._replace(learning_rate=rate, cuts=int(cuts))
 
 

@@ -136,20 +136,22 @@ class Boosting:
         return np.array([self._loss.width(self._outcome, *pair) for pair in pairs])
 
     def _working_set(self) -> np.ndarray:
-        third, columns = WORKING_SET // 3, self._columns
-        priority = np.random.default_rng([self._seed, len(self.runs)]).random(len(columns))
+        columns, chosen = self._columns, np.empty(0, np.intp)
         for evidence in (self.gains()[columns], self.stump_gains(columns)):
-            evidence[priority > 1] = 0
-            leading = np.argsort(-evidence, kind="stable")[:third]
-            priority[leading[evidence[leading] > 0]] = 2
-        return np.sort(columns[np.argsort(-priority, kind="stable")[:WORKING_SET]])
+            evidence[chosen] = 0
+            bar = np.partition(evidence, -WORKING_SET // 3)[-WORKING_SET // 3]
+            leading = np.flatnonzero((evidence >= bar) & (evidence > 0))
+            chosen = np.append(chosen, leading[: WORKING_SET // 3])
+        rng = np.random.default_rng([self._seed, len(self.runs)])
+        others = np.setdiff1d(rng.choice(len(columns), WORKING_SET, replace=False), chosen, True)
+        return np.sort(columns[np.append(chosen, others)[:WORKING_SET]])
 
 
 def split_gains(runs: list[Trees], columns: int) -> np.ndarray:
-    gains = np.zeros(columns + 1)
+    gains = np.zeros(columns + 1)  # The last is for the leaves.
     for trees in runs:
-        gains += np.bincount(trees.column.ravel() + 1, trees.gain.ravel(), columns + 1)
-    return gains[1:]
+        np.add.at(gains, trees.column.ravel(), trees.gain.ravel().astype(float))
+    return gains[:-1]
 
 
 def joined(runs: list[Trees]) -> Trees:

@@ -4,6 +4,7 @@ import itertools
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from harness.selectors.auto.judges import Subset, TreeJudge
 from harness.selectors.auto.least_squares import LinearJudge
@@ -98,10 +99,12 @@ class _Path:
 
     def order(self, size: int, ranked: np.ndarray) -> np.ndarray:
         head = self.searched[min(size, max(self.searched))]
-        return _distinct(ranked[np.isin(ranked, head)], self.tail)[:size]
+        return _distinct(ranked[np.isin(ranked, head)], self.tail[:size])[:size]
 
     def subset(self, size: int) -> Subset:
-        return self.searched.get(size) or tuple(sorted(self.order(size, self.tail).tolist()))
+        return self.searched.get(size) or tuple(
+            sorted(self.order(size, np.array(self.searched[max(self.searched)], np.intp)).tolist())
+        )
 
 
 def _best_paths(
@@ -131,5 +134,4 @@ def _best_paths(
 
 def _distinct(*orders: np.ndarray) -> np.ndarray:
     """One after another, without repeats."""
-    joined = np.concatenate(orders)
-    return joined[np.sort(np.unique(joined, return_index=True)[1])]
+    return pd.unique(np.concatenate(orders))
