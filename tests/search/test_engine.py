@@ -70,7 +70,7 @@ def test_class_scores_equal_a_pipeline_under_cross_val_predict(metric):
 def test_missing_cells_and_text_are_handled_as_a_pipeline_would(table, model):
     X, y = table
     numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
-    columns = make_column_transformer((numbers, X.columns[:8]), (OneHotEncoder(), ["site"]))
+    columns = make_column_transformer((numbers, list(X)[:8]), (OneHotEncoder(), ["site"]))
     expected = cross_val_predict(make_pipeline(columns, model), X, y, cv=FOLDS)
     search = SubsetSearch(NoSelector(), model, transforms=PLAIN).fit(X, y)
     assert search.score_["value"] == pytest.approx(mean_absolute_error(y, expected))
