@@ -9,7 +9,7 @@ from harness.data.columns import blocks
 from harness.data.target import Target
 from harness.errors import require_number, require_one_of, require_share
 from harness.models.learner import HeldOut, Learner, Training, dense
-from harness.models.losses import Loss, loss_for_trees
+from harness.models.losses import Loss, in_logs_if_skewed
 
 if TYPE_CHECKING:
     from harness.models.boosting_rounds import Rules
@@ -85,7 +85,7 @@ class Booster(Learner):
         from harness.models.boosting import Binning, Boosting, joined, split_gains
 
         target, (rows, width) = training.target, X.shape
-        self.loss_ = loss = loss_for_trees(loss, target)
+        self.loss_ = loss = in_logs_if_skewed(loss, target)
         max_bins = _given(self.max_bins, min(256, rows**0.5 + 4))
         binning, data = Binning.of(X, training.categorical, int(max_bins))
         splits = training.tuning_splits(seed) if self.early_stopping and width else []

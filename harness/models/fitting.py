@@ -183,8 +183,7 @@ def over_all_classes(shares: np.ndarray, present: np.ndarray, classes: int) -> n
 def training_on(training: Training, rows: np.ndarray | None, columns: np.ndarray) -> Training:
     """The same for some of the columns, and for some of the rows unless those are None."""
     if rows is not None:
-        structure = training.rows and training.rows.take(rows)
-        training = replace(training, target=training.target.take(rows), rows=structure)
+        training = training.take(rows)
     if training.categorical is None:
         return training
     return replace(training, categorical=training.categorical[columns])

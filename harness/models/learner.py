@@ -36,6 +36,9 @@ class Training:
     loss: str = "auto"
     categorical: np.ndarray | None = None
 
+    def take(self, rows: np.ndarray) -> "Training":
+        return replace(self, target=self.target.take(rows), rows=self.rows and self.rows.take(rows))
+
     def tuning_splits(self, seed: int) -> list[Split]:
         """As many inner folds as hold out enough rows to tune on; the latest, in time."""
         count = len(self.target.values)

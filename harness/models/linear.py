@@ -1,7 +1,7 @@
 """A linear model for any kind of target, with a ridge penalty that is tuned on inner rows."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -9,11 +9,11 @@ from scipy import sparse
 from harness.data.columns import blocks
 from harness.errors import require_number
 from harness.models.learner import HeldOut, Learner, Training
-from harness.models.losses import Absolute, LogAbsolute, Loss
+from harness.models.losses import Loss, in_logs_if_skewed
 
 # Up to here, turning the columns to their principal axes costs less than the steps that it saves.
 _MAX_AXES = 400
-_PENALTY_STEP = 4.0
+_PENALTY_STEP, _TUNING_ROWS = 4.0, 50_000
 _MAX_MOVE = 4.0  # of any row's score in one step, beyond which curvature is no guide
 
 
@@ -53,19 +53,19 @@ class TunedLinear(Learner):
             require_number(f"{key}.alpha", self.alpha, 0)
 
     def _learn(self, X: Any, training: Training, loss: Loss, seed: int) -> None:
-        design, target = Design(X), training.target
-        splits = training.tuning_splits(seed) if self.alpha == "auto" else []
-        losses = [loss]
-        if splits and type(loss) is Absolute and LogAbsolute.suits(target):
-            losses.append(LogAbsolute(target))
-        paths = [PenaltyPath(design, each, training, splits) for each in losses]
-        for path in paths:
-            if splits:
-                path.tune()
-                path.polish()
-            else:
-                path.settle(1.0 if self.alpha == "auto" else self.alpha)
-        best = min(paths, key=lambda path: path.share_left)
+        design, losses = (
+            Design(X),
+            list(dict.fromkeys([loss, in_logs_if_skewed(loss, training.target)])),
+        )
+        if self.alpha != "auto":
+            best = PenaltyPath(design, loss, training, []).settle(float(self.alpha), 1e-11)
+        elif X.shape[0] > 2 * _TUNING_ROWS:
+            # The penalty is a prior on the coefficients, so a sample's suits all the rows.
+            rows = np.sort(np.random.default_rng(seed).choice(X.shape[0], _TUNING_ROWS, False))
+            trial = _tuned(Design(X[rows]), losses, training.take(rows), seed)
+            best = PenaltyPath(design, trial.loss, training, []).settle(trial.alpha, 1e-2)
+        else:
+            best = _tuned(design, losses, training, seed)
         self.loss_, self.alpha_ = best.loss, best.alpha
         slopes = design.in_columns(best.weights[:, 1:])
         self.coef_ = self.loss_.scale * slopes
@@ -80,6 +80,16 @@ class TunedLinear(Learner):
         """SHAP values about these rows' mean, shaped as the booster's."""
         values = np.asarray(X - X.mean(axis=0))[..., None] * self.coef_.T
         return values if values.shape[2] > 1 else values[..., 0]
+
+
+def _tuned(design: "Design", losses: list[Loss], training: Training, seed: int) -> "PenaltyPath":
+    """Under whichever of the `losses` leaves less of the held-out error."""
+    if not (splits := training.tuning_splits(seed)):
+        return PenaltyPath(design, losses[0], training, []).settle(1.0, 1e-5)
+    paths = [PenaltyPath(design, loss, training, splits) for loss in losses]
+    for path in paths:
+        path.tune()
+    return min(paths, key=lambda path: path.share_left).polish()
 
 
 class Design:
@@ -167,18 +177,20 @@ class PenaltyPath:
         self._batch = best
         return self._design.scores(best)
 
-    def polish(self) -> None:
+    def polish(self) -> Self:
         self._batch, self._rows = self._batch[-1:], self._rows[-1:]
         self._scores = self._design.scores(self._batch)
         self._descend(self.alpha, 1e-5, 50)
         self.weights = self._batch[-1]
+        return self
 
-    def settle(self, alpha: Any) -> None:
-        self.alpha = float(alpha)
+    def settle(self, alpha: float, tolerance: float) -> Self:
+        self.alpha = alpha
         # The rounding of the absolute loss narrows as the errors do.
         for _ in range(3):
-            self._descend(self.alpha, 1e-11, 300)
+            self._descend(self.alpha, tolerance, 300)
         self.weights = self._batch[-1]
+        return self
 
     def _held_out_loss(self) -> float:
         return sum(each.total(own) for each, own in zip(self._held, self._scores, strict=False))

@@ -224,8 +224,8 @@ def loss_for(name: str, target: Target) -> Loss:
     return LOSSES[_BY_KIND.get(target.kind, "squared") if name == "auto" else name](target)
 
 
-def loss_for_trees(loss: Loss, target: Target) -> Loss:
-    """Trees follow any curve, so they lose nothing by logarithms, and gain evenly sized errors."""
+def in_logs_if_skewed(loss: Loss, target: Target) -> Loss:
+    """Logarithms even out the errors' sizes. Trees, which follow any curve, lose nothing."""
     return LogAbsolute(target) if type(loss) is Absolute and LogAbsolute.suits(target) else loss
 
 

@@ -92,6 +92,14 @@ def test_the_penalty_is_tuned_both_ways():
     assert TunedLinear(random_state=0).fit(X[:200], y[:200]).score(X[200:], y[200:]) > -0.1
 
 
+def test_a_tall_table_is_tuned_on_a_sample_and_fitted_on_all_its_rows():
+    rng, X, signal = table(120_000)
+    y = signal + rng.standard_normal(len(X))
+    ours = TunedLinear(random_state=0).fit(X, y)
+    assert_allclose(ours.coef_[0], Ridge(ours.alpha_).fit(X, y).coef_, atol=5e-4)
+    assert_allclose(ours.coef_[0], [0.6, 0, -0.4, 0, 0], atol=0.015)
+
+
 @pytest.mark.parametrize("loss", ["squared_error", "absolute_error"])
 def test_booster_is_as_accurate_as_histogram_boosting(loss):
     X, y = make_friedman1(4000, noise=1, random_state=0)

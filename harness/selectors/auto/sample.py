@@ -13,7 +13,7 @@ from harness.models.boosting_rounds import Rules
 from harness.models.boosting_splits import Binned
 from harness.models.gradients import Outcome
 from harness.models.learner import dense
-from harness.models.losses import Loss, loss_for, loss_for_trees
+from harness.models.losses import Loss, in_logs_if_skewed, loss_for
 from harness.selectors.problem import Problem
 
 _BINS = 32
@@ -52,7 +52,7 @@ class Sample:
 
     @cached_property
     def loss(self) -> Loss:
-        return loss_for_trees(loss_for(self.problem.metric.loss, self.target), self.target)
+        return in_logs_if_skewed(loss_for(self.problem.metric.loss, self.target), self.target)
 
     @cached_property
     def outcome(self) -> Outcome:
