@@ -80,6 +80,7 @@ def beside_scripts(folder: Path) -> None:
         pd.DataFrame(X).add_prefix("x").assign(y=y).to_parquet(folder / "table.parquet")
         sizes, model = ",".join(map(str, ks)), "forest" if method == "forest" else "linear"
         keys = [f"selector={method}", f"model={model}", f"selector.k=[{sizes}]", "cache=false"]
+        keys.append("transforms.flag_blanks=false")  # The script has no such columns.
         harness(*keys, cwd=folder)  # Compiles the kernels.
         keys += ["dataset.path=table.parquet", "dataset.target=y", "hydra.run.dir=run"]
         ours = harness(*keys, cwd=folder).seconds
