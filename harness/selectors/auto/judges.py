@@ -8,6 +8,7 @@ import numpy as np
 
 from harness.data.folds import Split
 from harness.evidence.metrics import Tally, metric_for
+from harness.models.boosting_rounds import Rules
 from harness.models.learner import HeldOut, Training
 from harness.models.linear import Design, PenaltyPath
 from harness.selectors.auto.sample import Sample
@@ -93,6 +94,14 @@ class TreeJudge(Judge):
         trial = self._trials[subset]
         return np.inf if trial is None else trial.losses.sum() / self._unit
 
+    def underfit(self, subset: Subset) -> float:
+        """The share of their gain by which these quick fits fall short of patient ones."""
+        rules = self.sample.rules(rate=0.12, leaves=24, share=0.7, min_gain=0.0)
+        patient = self._fit(subset, None, rules, (24,) * 10)
+        assert patient is not None
+        quick, start = (self._trial(each).losses.sum() for each in (subset, ()))
+        return float(np.clip((quick - patient.losses.sum()) / max(start - quick, 1e-12), 0, 1))
+
     def linear_loss(self, subset: Subset) -> float:
         """That of a tuned linear model, on the same folds and in the same units."""
         sample, splits = self.sample, [fold.split for fold in self._folds]
@@ -124,13 +133,22 @@ class TreeJudge(Judge):
         assert trial is not None
         return trial
 
-    def _fit(self, subset: Subset, rival: _Trial | None) -> _Trial | None:
+    def _fit(
+        self,
+        subset: Subset,
+        rival: _Trial | None,
+        rules: Rules | None = None,
+        runs: tuple[int, ...] = _RUNS,
+    ) -> _Trial | None:
         sample, features = self.sample, self.with_kept(subset)
         scores = np.tile(sample.loss.start[:, None], len(sample))
         losses, gains = np.zeros(len(self._folds)), np.zeros(len(sample.data.sizes))
         for at, fold in enumerate(self._folds):
-            model, least = sample.boosting(features, self._rules, fold.training_weights), np.inf
-            for count in _RUNS:
+            model, least = (
+                sample.boosting(features, rules or self._rules, fold.training_weights),
+                np.inf,
+            )
+            for count in runs:
                 model.advance(count + min(len(scores), 8) - 1)
                 if (loss := fold.total(model.scores[0])) >= least:
                     break
