@@ -49,6 +49,7 @@ class Selector(SelectorMixin, BaseEstimator, ABC):
     takes_weights: ClassVar[bool] = False
     takes_survival: ClassVar[bool] = False
     reads_residuals: ClassVar[bool] = False  # is given a survival target's martingale residuals
+    reads_counts: ClassVar[bool] = False  # whole numbers are counts to it, and never codes
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)

@@ -38,7 +38,7 @@ class Chi2Selector(TakesSparse, PValueSelector):
     task: str = "classification"
 
     evidence = "chi-squared"
-    takes_weights = True
+    takes_weights = reads_counts = True
 
     def check(self, target: Target, key: str = "selector") -> None:
         if not target.n_classes:

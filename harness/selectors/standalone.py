@@ -74,7 +74,7 @@ def standalone_problem(
     target = _target(selector, len(columns), per_row)
     rows, seed = Rows.of(len(columns), per_row.groups, per_row.time), _seed(selector.random_state)
     # Columns stay in their own units, and a plain matrix is never copied or written to.
-    transforms = TransformsForOneTable(scale=())
+    transforms = TransformsForOneTable(scale=(), find_codes=not selector.reads_counts)
     known = None if y is None else target
     matrix = transforms.fit_transform(
         columns, known, not columns.is_complete, seed, rows=rows, bundles=bundles
