@@ -116,17 +116,16 @@ def _best_paths(
     """
     start, lag, paths, losses = judge.loss(()), 0.0, [], []
     # The trees that will be delivered are better than the judge's, and the linear model is not.
-    handicap = judge.underfit(trees.subset(min(_DEPTH, sizes[-1])))
+    underfit = judge.underfit(trees.subset(min(_DEPTH, sizes[-1])))
     for size in sizes:
         options = {trees.subset(size): (judge.loss(trees.subset(size)), trees)}
         own = options[trees.subset(size)][0]
         # A linear model that is far behind is tried again only at sizes twice as large.
         if lag < 0.05 or size & (size - 1) == 0 or size == _TAIL_SIZES[0]:
             tried = {line.subset(size): line for line in lines}
-            found = {
-                subset: judge.linear_loss(subset) + handicap * max(start - own, 0)
-                for subset in tried
-            }
+            # The search has flattered the trees' loss already, which outweighs that on few rows.
+            handicap = max(0.0, underfit * (start - own) - 2 * size)
+            found = {subset: judge.linear_loss(subset) + handicap for subset in tried}
             lag = (min(found.values()) - own) / max(start - own, 1e-9)
             for subset, loss in found.items():
                 if loss < options.get(subset, [np.inf])[0]:
