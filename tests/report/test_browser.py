@@ -46,6 +46,8 @@ def browser(request):
         options.binary_location = program("firefox-esr", "firefox")
         options.set_preference("layout.css.prefers-color-scheme.content-override", 0)
         service, flags = webdriver.FirefoxService(program("geckodriver")), ["-headless"]
+        # geckodriver refuses this request, and Selenium leaves the refusal unclosed.
+        service.send_remote_shutdown_command = lambda: None
     for flag in flags:
         options.add_argument(flag)
     options.enable_bidi = True
