@@ -38,7 +38,7 @@ class Booster(Learner):
     subsample : float or "auto"
         The share of the rows that choose each tree's splits: 0.7, and at most 100,000 rows.
     max_features : float
-        The share of the columns that each tree may split.
+        The share of the columns that each tree may split. It always gets at least ten.
     early_stopping : bool
         Stop when the loss on inner held-out rows does. Those rows respect groups and time, and
         still count towards the leaves' values. On a small table, several such models are averaged.
@@ -100,14 +100,17 @@ class Booster(Learner):
         ]
         left = int(_given(self.max_iter, 1000 if held else 100))
         left *= len(loss.start) if self.max_iter != "auto" else min(len(loss.start), 3)
-        curve = [sum(h.total(m.scores[0]) for h, m in zip(held, models, strict=False))]
+
+        def held_out_loss() -> float:
+            return sum(h.total(m.scores[0]) for h, m in zip(held, models, strict=False))
+
+        curve, is_paced = [held_out_loss()], held and self.learning_rate == "auto"
         while left and not (held and _has_stalled(curve)):
             count = min(left, _RUN if held else 2 * _RUN, 4 * len(curve))
-            is_paced = held and self.learning_rate == "auto"
             for model in models:
                 model.advance(count, _paced(rules, len(curve)) if is_paced else rules)
             left -= count
-            curve.append(sum(h.total(m.scores[0]) for h, m in zip(held, models, strict=False)))
+            curve.append(held_out_loss())
         runs = max(1, int(np.argmin(curve))) if held else len(curve)
         trees = joined([run for model in models for run in model.runs[:runs]])
         gains = split_gains([trees], width)

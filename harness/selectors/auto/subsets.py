@@ -102,9 +102,8 @@ class _Path:
         return _distinct(ranked[np.isin(ranked, head)], self.tail[:size])[:size]
 
     def subset(self, size: int) -> Subset:
-        return self.searched.get(size) or tuple(
-            sorted(self.order(size, np.array(self.searched[max(self.searched)], np.intp)).tolist())
-        )
+        head = np.array(self.searched[min(size, max(self.searched))], np.intp)
+        return tuple(sorted(self.order(size, head).tolist()))
 
 
 def _best_paths(
